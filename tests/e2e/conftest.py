@@ -7,6 +7,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import BINARY, DATA, Cluster  # noqa: E402
+from released import history  # noqa: E402
 
 
 def pytest_sessionstart():
@@ -55,6 +56,15 @@ def node(request, cluster):
     made = cluster.daemon("a") if request.param == "daemon" else cluster.node("a")
     made.run("space", "create", "s")
     return made
+
+
+@pytest.fixture
+def released():
+    """The released binary."""
+    if not history.BINARY.exists():
+        way_on = "./run test builds it" if history.has_history() else history.NO_HISTORY
+        pytest.skip(f"{history.BINARY} is missing: {way_on}")
+    return history.BINARY
 
 
 @pytest.fixture

@@ -77,9 +77,13 @@ def read_line(process):
 
 
 class Node:
-    """`prefix` goes before every command, such as ["ip", "netns", "exec", NAME]."""
+    """`prefix` goes before every command, such as ["ip", "netns", "exec", NAME].
 
-    def __init__(self, directory, prefix=(), env=None):
+    `binary` is the program that it runs, and may be changed while no daemon runs.
+    """
+
+    def __init__(self, directory, prefix=(), env=None, binary=BINARY):
+        self.binary = binary
         self.dir = directory
         self.name = directory.name
         self.prefix = list(prefix)
@@ -93,7 +97,7 @@ class Node:
     # Commands
 
     def command(self, *args):
-        return [*self.prefix, BINARY, "--dir", self.dir, *map(_argument, args)]
+        return [*self.prefix, self.binary, "--dir", self.dir, *map(_argument, args)]
 
     def run(self, *args, input=b"", code=0, timeout=DEADLINE, **options):
         """Runs a command and requires its exit code, unless that is None. Output is bytes."""
@@ -235,14 +239,14 @@ class Cluster:
         self.nodes = []
         self._proxies = []
 
-    def node(self, name, prefix=(), env=None):
+    def node(self, name, prefix=(), env=None, binary=BINARY):
         """A node without a daemon, so far."""
-        self.nodes.append(Node(self.dir / name, prefix, env))
+        self.nodes.append(Node(self.dir / name, prefix, env, binary))
         return self.nodes[-1]
 
-    def daemon(self, name, *args, prefix=(), env=None, **options):
+    def daemon(self, name, *args, prefix=(), env=None, binary=BINARY, **options):
         """A node whose daemon runs. The rest is passed to `Node.start`."""
-        return self.node(name, prefix, env).start(*args, **options)
+        return self.node(name, prefix, env, binary).start(*args, **options)
 
     def proxy(self, target, **options):
         """A `Proxy` in front of a HOST:PORT."""

@@ -7,6 +7,7 @@ import sys
 
 import pytest
 from harness import BINARY, DEADLINE, ROOT, read_line
+from released import history
 
 LIBRARY = BINARY.parent.parent / "lib/libdriftless.so"
 APPS = {
@@ -17,9 +18,9 @@ APPS = {
 
 
 @contextlib.contextmanager
-def running(app, directory, *ticket):
+def running(command, directory, *ticket):
     with subprocess.Popen(
-        [*APPS[app], directory, "127.0.0.1:0", *ticket],
+        [*command, directory, "127.0.0.1:0", *ticket],
         bufsize=0,
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
@@ -41,23 +42,54 @@ def await_notes(process, notes):
         unseen.discard(line)
 
 
-@pytest.mark.parametrize("owner", APPS)
-def test_the_three_apps_share_one_notebook(tmp_path, owner):
+def share_one_notebook(apps, owner, tmp_path):
     # Long enough that the text is fetched after its entry has come.
-    notes = {app: f"from {app}: {'é' * 200}\n".encode() for app in APPS}
+    notes = {app: f"from {app}: {'é' * 200}\n".encode() for app in apps}
     with contextlib.ExitStack() as stack:
-        members = {owner: stack.enter_context(running(owner, tmp_path / owner))}
+        members = {owner: stack.enter_context(running(apps[owner], tmp_path / owner))}
         ticket = read_line(members[owner]).strip()
-        for app in APPS.keys() - {owner}:
-            members[app] = stack.enter_context(running(app, tmp_path / app, ticket))
+        for app in apps.keys() - {owner}:
+            members[app] = stack.enter_context(running(apps[app], tmp_path / app, ticket))
         for app, process in members.items():
             process.stdin.write(b"../not a key: is refused\n" + notes[app])
         for process in members.values():
             await_notes(process, notes.values())
 
-    with running(owner, tmp_path / owner) as alone:
+    with running(apps[owner], tmp_path / owner) as alone:
         read_line(alone)
         await_notes(alone, notes.values())
+
+
+@pytest.mark.parametrize("owner", APPS)
+def test_the_three_apps_share_one_notebook(tmp_path, owner):
+    share_one_notebook(APPS, owner, tmp_path)
+
+
+@pytest.fixture(scope="module")
+def released_apps(tmp_path_factory):
+    """The released examples, unchanged, linked with today's library."""
+    if not history.has_history():
+        pytest.skip(history.NO_HISTORY)
+    old = tmp_path_factory.mktemp("released")
+    history.extract(old, "examples", "include")
+
+    def built(name, compiler, source, headers):
+        linking = ["-pthread", "-L", LIBRARY.parent, "-ldriftless", "-o", old / name]
+        subprocess.run([*compiler, "-I", headers, old / "examples" / source, *linking], check=True)
+        return [old / name]
+
+    return {
+        "cpp": built("cpp", ["c++", "-std=c++20"], "notes.cpp", ROOT / "include"),
+        "c": built("c", ["cc"], "notes.c", ROOT / "include"),
+        # A C program that was compiled for the release must run without being compiled again.
+        "c-abi": built("c-abi", ["cc"], "notes.c", old / "include"),
+        "python": [sys.executable, old / "examples/notes.py"],
+    }
+
+
+@pytest.mark.parametrize("owner", ["cpp", "c", "c-abi", "python"])
+def test_the_released_apps_work_with_todays_library(released_apps, tmp_path, owner):
+    share_one_notebook(released_apps, owner, tmp_path)
 
 
 def test_the_cpp_app_is_under_80_lines():
