@@ -18,7 +18,7 @@ include(cmake/Blake3.cmake)
 add_subdirectory(proto)
 
 # Each folder depends only on those before it.
-foreach(folder base model blobs store sync net node config control folder http capi cli)
+foreach(folder base platform model blobs store sync net node config control folder http capi cli)
   add_subdirectory(src/${folder})
 endforeach()
 

@@ -146,6 +146,9 @@ constexpr std::chrono::milliseconds file_rest{25};
 constexpr std::chrono::milliseconds coarse_file_rest{2100};
 /// The same for a file that is open for writing: a download pauses for less, a log for longer.
 constexpr std::chrono::seconds open_file_rest{5};
+/// A page that is written through a memory map changes its file's times only when it was clean, and
+/// Linux cleans a page within this long. So an older file that is read has no write still unseen.
+constexpr std::chrono::seconds mapped_write_age{60};
 /// Deletes are sent once none has been seen for this long: a save by renaming is then no delete,
 /// and `rm -r` is judged as a whole.
 constexpr std::chrono::milliseconds delete_rest{200};
@@ -162,6 +165,9 @@ constexpr std::chrono::seconds file_patience{10};
 /// What failed is tried again after this long at first, and at last.
 constexpr std::chrono::seconds folder_retry_first{1};
 constexpr std::chrono::seconds folder_retry_last{60};
+/// After a revocation, a folder that cannot reach the owner waits this long for the owner's seals
+/// before it puts older versions back. Sending them takes the owner seconds.
+constexpr std::chrono::minutes reseal_patience{10};
 
 // Configuration and HTTP
 

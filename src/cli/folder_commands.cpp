@@ -20,6 +20,10 @@ using folder::Mode;
 using folder::Problem;
 using Verb = FolderRequest::Verb;
 
+constexpr std::string_view merging_note =
+    "Its files are merged with the space. Any that are older than their delete on another device "
+    "go to the trash, and 'trash restore' brings them back. ";
+
 constexpr Parameter send_only_flag = flag("--send-only", "Never change the folder's files");
 constexpr Parameter receive_only_flag = flag("--receive-only", "Never send the folder's changes");
 constexpr Parameter two_way_flag = flag("--two-way", "Send and receive (default for a new folder)");
@@ -40,7 +44,8 @@ folder::Placement placement(const Invocation& call) {
 std::string_view name_of(Problem::Kind kind) {
   switch (kind) {
     case Problem::Kind::skipped: return "skipped";
-    case Problem::Kind::local_change: return "not-sent";
+    case Problem::Kind::local_change:
+    case Problem::Kind::unconfirmed: return "not-sent";
     case Problem::Kind::failed: return "failed";
   }
   return "unknown";
@@ -205,10 +210,12 @@ void join_folder(Invocation& call, const std::string& ticket, const JoinOptions&
   const auto foreground = Daemon::start(call);
   const FolderReply reply = ask_folders(call, request);
   const FolderStatus& status = reply.folders.at(0);
-  print_and_serve(call, foreground.get(), record_of(reply.space).add("path", status.path),
+  print_and_serve(call, foreground.get(),
+                  record_of(reply.space).add("path", status.path).add("merging", reply.merging),
                   fmt::format("Joined {}. {} is kept in step with it, {}.", title_of(reply.space),
                               in_quotes(status.path), name_of(status.mode)),
-                  "'wait' returns once it is all on the disk.");
+                  std::string(reply.merging ? merging_note : "") +
+                      "'wait' returns once it is all on the disk.");
 }
 
 Record record_of(const FolderStatus& status) {
@@ -221,7 +228,9 @@ Record record_of(const FolderStatus& status) {
   record.add("path", status.path).add("mode", name_of(status.mode));
   record.add("state", name_of(status.state)).add_or_null("message", status.message);
   record.add("pending", status.pending).add("held_deletes", status.held_deletes);
-  record.add("files_read", status.files_read).add("problems", problems);
+  record.add("files_read", status.files_read)
+      .add("outdated", status.outdated)
+      .add("problems", problems);
   return record;
 }
 
@@ -231,6 +240,10 @@ std::vector<std::vector<std::string>> lines_of(const FolderStatus& status) {
                                state_text(status))}};
   if (!status.message.empty()) {
     lines.push_back({"", without_controls(status.message)});
+  }
+  if (status.outdated > 0) {
+    lines.push_back({"  outdated", count_text(status.outdated, "file") +
+                                       " had been deleted elsewhere; see 'trash ls'"});
   }
   for (const auto& [key, kind, reason] : status.problems) {
     lines.push_back(
@@ -258,7 +271,7 @@ CommandGroup folder_commands() {
                remove_folder},
               {"folder ls", "List the folders", {}, list_folders},
               {"folder confirm",
-               "Send the deletes that paused a folder",
+               "Send the deletes that paused a folder, or files that a peer stopped ignoring",
                {space_argument, timeout_option},
                decide<Verb::confirm>},
               {"folder revert",

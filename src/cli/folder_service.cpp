@@ -15,9 +15,11 @@ FolderReply answer(folder::Folders& folders, FolderRequest request, const Patien
   request.wait.patience = patience;
   switch (request.verb) {
     case Verb::share: reply.space = folders.share(request.placement, request.join.name); break;
-    case Verb::join:
-      reply.space = folders.join(request.ticket, request.join, request.placement);
+    case Verb::join: {
+      const auto joined = folders.join(request.ticket, request.join, request.placement);
+      reply = {.space = joined.space, .merging = joined.merging};
       break;
+    }
     case Verb::add: folders.add(request.space, request.placement); break;
     case Verb::remove: folders.remove(request.space); break;
     case Verb::list: return {.folders = folders.list()};

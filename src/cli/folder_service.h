@@ -42,6 +42,7 @@ struct FolderReply {
   std::vector<folder::FolderStatus> folders;
   WaitResult wait;
   std::vector<folder::TrashedFile> files;
+  bool merging = false;  ///< The directory that has joined had files.
 };
 
 void add_folder_service(control::Services& services, folder::Folders& folders);

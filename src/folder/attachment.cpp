@@ -2,13 +2,24 @@
 
 #include "base/codec.h"
 #include "base/log.h"
-#include "folder/marker.h"
-#include "folder/records.h"
+#include "folder/apply/lending_batch.h"
+#include "folder/fs/marker.h"
+#include "folder/plan/merge.h"
+#include "folder/plan/sync_records.h"
 
 namespace driftless::folder {
 namespace {
 
 constexpr const char* note_prefix = "folder/";
+
+void erase_attachment(Node& node, platform::Host host, const Attachment& attachment) {
+  node.write_notes({{note_prefix + attachment.space.hex(), std::nullopt}});
+  try {
+    Marker(host, attachment.path, attachment.space, node.info().id).erase();
+  } catch (const Error& error) {
+    log::debug("leaving a folder's marker: {}", error.what());
+  }
+}
 
 }  // namespace
 
@@ -42,14 +53,31 @@ void end_merge(Node& node, Attachment& attachment) {
   save_attachment(node, attachment);
 }
 
-void erase_attachment(Node& node, const Attachment& attachment) {
-  Records::erase_all(node, attachment.space);
-  node.write_notes({{note_prefix + attachment.space.hex(), std::nullopt}});
-  try {
-    Marker(attachment.path, attachment.space, node.info().id).erase();
-  } catch (const Error& error) {
-    log::debug("leaving a folder's marker: {}", error.what());
+void mark_directory(Node& node, platform::Host host, Attachment& attachment) {
+  request_merge(node, attachment.space, attachment.path);
+  Marker(host, attachment.path, attachment.space, node.info().id).write();
+  attachment.holds_deletes = false;
+  save_attachment(node, attachment);
+}
+
+void detach(Node& node, platform::Host host, Attachment& attachment) {
+  const Traits traits;
+  const SyncRecords records(node, attachment.space, traits);
+  for (const auto& [key, record] : records.all()) {
+    if (record.synced && record.synced->content.is_large()) {
+      reclaim(node, attachment.space, record.synced->content);
+    }
   }
+  if (!attachment.policy_after_merge.empty()) {
+    end_merge(node, attachment);
+  }
+  request_merge(node, attachment.space, attachment.path);
+  erase_attachment(node, host, attachment);
+}
+
+void forget_folder(Node& node, platform::Host host, const Attachment& attachment) {
+  NoteTable::erase_all(node, attachment.space);
+  erase_attachment(node, host, attachment);
 }
 
 }  // namespace driftless::folder

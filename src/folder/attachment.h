@@ -6,6 +6,7 @@
 
 #include "driftless/node.h"
 #include "folder/types.h"
+#include "platform/host.h"
 
 namespace driftless::folder {
 
@@ -26,7 +27,12 @@ std::vector<Attachment> load_attachments(Node& node);
 void save_attachment(Node& node, const Attachment& attachment);
 /// Gives the space the policy that was put off, unless the user has set another meanwhile.
 void end_merge(Node& node, Attachment& attachment);
-/// Forgets the folder and its records, and unmarks the directory. The files stay.
-void erase_attachment(Node& node, const Attachment& attachment);
+/// Marks the directory, which must exist, so that it is merged with the space. Saves `attachment`.
+void mark_directory(Node& node, platform::Host host, Attachment& attachment);
+/// Has the node copy the files that it served from the directory, and unmarks it. The files stay,
+/// and so do their records, for when the directory is attached again.
+void detach(Node& node, platform::Host host, Attachment& attachment);
+/// Unmarks the directory, and forgets all about the folder of a space that was dropped.
+void forget_folder(Node& node, platform::Host host, const Attachment& attachment);
 
 }  // namespace driftless::folder

@@ -78,7 +78,7 @@ void Folder::run(const std::stop_token& stop) {
     const std::uint64_t asked = asked_;
     lock.unlock();
     try {
-      mirror(stop);
+      keep_in_step(stop);
     } catch (const std::exception& error) {
       if (stop.stop_requested() || !space_exists()) {
         break;
@@ -102,7 +102,7 @@ bool Folder::space_exists() {
     const auto spaces = node_.spaces();
     if (std::none_of(spaces.begin(), spaces.end(),
                      [&](const SpaceInfo& space) { return space.id == space_; })) {
-      erase_attachment(node_, attachment_);
+      forget_folder(node_, platform::local_host(), attachment_);
       gone_ = true;
     }
   } catch (const Error&) {
@@ -111,10 +111,10 @@ bool Folder::space_exists() {
   return !gone_;
 }
 
-void Folder::mirror(const std::stop_token& stop) {
-  // Looking for a missing directory costs next to nothing, but any other attempt costs a survey.
+void Folder::keep_in_step(const std::stop_token& stop) {
+  // Looking for a missing directory costs next to nothing, but any other attempt costs a scan.
   const Duration backoff = std::exchange(backoff_, {});
-  (void)Marker(path_, space_, node_.info().id).open();
+  (void)Marker(platform::local_host(), path_, space_, node_.info().id).open();
   backoff_ =
       std::clamp<Duration>(backoff * 2, limits::folder_retry_first, limits::folder_retry_last);
 
@@ -126,7 +126,8 @@ void Folder::mirror(const std::stop_token& stop) {
     }
   }
   report_.set_state(State::scanning);
-  Mirror mirror(node_, attachment_, ignored_, report_, stop, [this] { wake(); });
+  FolderSync sync(node_, platform::local_host(), attachment_, ignored_, report_, stop,
+                  [this] { wake(); });
   std::deque<Barrier> barriers;
   for (std::uint64_t noted = 0; !stop.stop_requested();) {
     std::unique_lock lock(mutex_);
@@ -136,18 +137,18 @@ void Folder::mirror(const std::stop_token& stop) {
     const std::uint64_t asked = asked_;
     lock.unlock();
 
-    if (const auto known = mirror.turn(requests); known && asked > noted) {
+    if (const auto known = sync.turn(requests); known && asked > noted) {
       barriers.emplace_back(asked, *known);
       noted = asked;
     }
-    for (; !barriers.empty() && mirror.settled(barriers.front().second); barriers.pop_front()) {
+    for (; !barriers.empty() && sync.settled(barriers.front().second); barriers.pop_front()) {
       answer(barriers.front().first);
     }
     if (report_.pending == 0) {
       backoff_ = {};
     }
     if (!stop.stop_requested()) {
-      mirror.sleep(woken);
+      sync.sleep(woken);
     }
   }
 }

@@ -5,7 +5,7 @@
 #include <string>
 #include <thread>
 
-#include "folder/mirror.h"
+#include "folder/folder_sync.h"
 
 namespace driftless::folder {
 
@@ -39,7 +39,7 @@ class Folder {
   using Barrier = std::pair<std::uint64_t, Instant>;
 
   void run(const std::stop_token& stop);
-  void mirror(const std::stop_token& stop);
+  void keep_in_step(const std::stop_token& stop);
   bool space_exists();
   void wake();
   void answer(std::uint64_t barrier);

@@ -1,15 +1,15 @@
-// Attaching and detaching folders. The calls on one that is attached are in folders_control.cpp.
 #include "folder/folders.h"
 
 #include <algorithm>
 #include <filesystem>
 
 #include "folder/folder.h"
-#include "folder/keys.h"
-#include "folder/loans.h"
+#include "folder/fs/names.h"
 
 namespace driftless::folder {
 namespace {
+
+using platform::local_host;
 
 /// Without symlinks, so that a directory has one name. It need not exist.
 std::string real_path(const std::string& path) {
@@ -34,13 +34,52 @@ void make_directories(const std::string& path) {
 }
 
 bool has_files(const std::string& path) {
-  const auto children = Disk(path).list("");
-  return std::any_of(children.begin(), children.end(),
-                     [](const Disk::Child& child) { return !is_private(child.name); });
+  std::error_code error;
+  return std::filesystem::exists(path, error) &&
+         std::ranges::any_of(local_host().files.open(path)->list(""),
+                             [](const FileTree::Child& child) { return !is_reserved(child.name); });
 }
 
 Duration bounded(std::chrono::milliseconds keep) {
   return std::min<std::chrono::milliseconds>(keep, std::chrono::years(1000));
+}
+
+/// Why the folder is not in step, though it has done what it can; empty if it is.
+/// With a `key`, only that file counts.
+std::string shortfall(const FolderStatus& status, const std::string& key) {
+  if (status.state == State::paused) {
+    return "the folder is paused: " + status.message;
+  }
+  if (status.state == State::stopped) {
+    return "the folder was detached or changed meanwhile";
+  }
+  for (const Problem& problem : status.problems) {
+    if (problem.kind == Problem::Kind::failed && (key.empty() || problem.key == key)) {
+      return fmt::format("cannot sync {}: {}", in_quotes(problem.key), problem.reason);
+    }
+  }
+  return {};
+}
+
+/// It goes into a path, so it must not lead out of the trash.
+std::string checked_prefix(std::string prefix) {
+  if (prefix.ends_with('/')) {
+    prefix.pop_back();
+  }
+  const std::string enclosed = "/" + prefix + "/";
+  for (const std::string_view part : {"//", "/./", "/../"}) {
+    if (!prefix.empty() && enclosed.find(part) != std::string::npos) {
+      fail(ErrorCode::invalid, "{} is not a prefix; give a path inside the folder, such as a/b",
+           in_quotes(prefix));
+    }
+  }
+  return prefix;
+}
+
+void settle_or_throw(Folder& folder, const Patience& patience) {
+  if (!folder.settle(deadline_after(patience.timeout), patience.stop)) {
+    fail(ErrorCode::incomplete, "the folder is still busy; see `driftless folder ls`");
+  }
 }
 
 }  // namespace
@@ -50,12 +89,15 @@ Folders::Folders(Node& node, FolderOptions options) : node_(node), options_(std:
     options_.node_directory = real_path(options_.node_directory);
   }
   const auto spaces = node_.spaces();
+  const auto exists = [&](const SpaceId& space) {
+    return std::ranges::find(spaces, space, &SpaceInfo::id) != spaces.end();
+  };
   for (const Attachment& attachment : load_attachments(node_)) {
-    if (std::any_of(spaces.begin(), spaces.end(),
-                    [&](const SpaceInfo& space) { return space.id == attachment.space; })) {
-      open(attachment);
-    } else {
-      erase_attachment(node_, attachment);
+    exists(attachment.space) ? open(attachment) : forget_folder(node_, local_host(), attachment);
+  }
+  for (const SpaceId& space : NoteTable::spaces(node_)) {
+    if (!exists(space)) {
+      NoteTable::erase_all(node_, space);
     }
   }
 }
@@ -82,12 +124,10 @@ SpaceInfo Folders::share(const Placement& placement, const std::string& name) {
   return space;
 }
 
-SpaceInfo Folders::join(const std::string& ticket, JoinOptions options,
-                        const Placement& placement) {
+Joined Folders::join(const std::string& ticket, JoinOptions options, const Placement& placement) {
   const std::scoped_lock lock(changing_);
   const std::string path = real_path(placement.path);
-  std::error_code error;
-  const bool merging = !owner_of(path) && std::filesystem::exists(path, error) && has_files(path);
+  const bool merging = !owner_of(path) && has_files(path);
   std::string policy = options.policy;
   std::map<SpaceId, std::string> earlier;
   for (const SpaceInfo& known : node_.spaces()) {
@@ -112,13 +152,17 @@ SpaceInfo Folders::join(const std::string& ticket, JoinOptions options,
     }
     throw;
   }
-  return space;
+  return {space, merging};
 }
 
 FolderStatus Folders::add(const SpaceId& space, const Placement& placement) {
   const std::scoped_lock lock(changing_);
   const std::string path = real_path(placement.path);
-  attach(space, {path, placement.mode}, {}, Lost::merge);
+  // Until a peer has been heard, a file that was deleted long ago would pass for a new one.
+  const Status status = node_.status(space);
+  const bool merging = !find(space) && !status.space.owner && status.entries == 0 &&
+                       !owner_of(path) && has_files(path);
+  attach(space, {path, placement.mode}, merging ? node_.policy(space).policy : "", Lost::merge);
   return require(space)->status();
 }
 
@@ -128,22 +172,125 @@ void Folders::remove(const SpaceId& space) {
   folder->stop();
   Attachment attachment = folder->attachment();
   try {
-    const Records records(node_, space);
-    for (const auto& [key, record] : records.all()) {
-      if (record.synced && record.synced->content.is_large()) {
-        reclaim(node_, space, record.synced->content);
-      }
-    }
-    if (!attachment.policy_after_merge.empty()) {
-      end_merge(node_, attachment);
-    }
-    erase_attachment(node_, attachment);
+    detach(node_, local_host(), attachment);
   } catch (const Error&) {
     open(attachment);
     throw;
   }
   const std::scoped_lock members(mutex_);
   folders_.erase(space);
+}
+
+std::shared_ptr<Folder> Folders::running(std::shared_ptr<Folder> folder) {
+  if (folder && !options_.live) {
+    const std::scoped_lock lock(changing_);
+    folder->start();
+  }
+  return folder;
+}
+
+std::vector<FolderStatus> Folders::list() {
+  std::vector<FolderStatus> statuses;
+  for (const SpaceInfo& space : node_.spaces()) {
+    if (auto found = status(space.id)) {
+      statuses.push_back(std::move(*found));
+    }
+  }
+  return statuses;
+}
+
+std::optional<FolderStatus> Folders::status(const SpaceId& space) {
+  const auto folder = find(space);
+  return folder ? std::optional(folder->status()) : std::nullopt;
+}
+
+WaitResult Folders::wait(const SpaceId& space, const WaitOptions& options) {
+  const auto folder = running(find(space));
+  if (!folder) {
+    return node_.wait(space, options);
+  }
+  const Instant deadline = deadline_after(options.patience.timeout);
+  const auto unfinished = [&](std::string pending) {
+    return WaitResult{.pending = std::move(pending), .status = node_.status(space)};
+  };
+  const auto busy = [&] {
+    const FolderStatus status = folder->status();
+    return unfinished(status.state == State::joining
+                          ? "no peer has answered, to merge the folder with"
+                          : fmt::format("the folder has {} files to go", status.pending));
+  };
+  if (!folder->settle(deadline, options.patience.stop)) {
+    return busy();
+  }
+  if (const FolderStatus status = folder->status(); status.state == State::paused) {
+    return unfinished(shortfall(status, options.key));
+  }
+  // Content can turn out to be gone only when it is read, and must then be waited for again.
+  for (std::optional<std::uint64_t> losses; losses != folder->losses();) {
+    losses = folder->losses();
+    WaitOptions rest = options;
+    if (deadline != never) {
+      rest.patience.timeout = std::chrono::ceil<std::chrono::milliseconds>(
+          std::max(deadline - steady_now(), Duration(1)));
+    }
+    if (WaitResult result = node_.wait(space, rest); !result.done || options.entries_only) {
+      return result;
+    }
+    if (!folder->settle(deadline, options.patience.stop)) {
+      return busy();
+    }
+  }
+  WaitResult result = unfinished(shortfall(folder->status(), options.key));
+  result.done = result.pending.empty();
+  return result;
+}
+
+SyncResult Folders::sync(const SpaceId& space, const SyncOptions& options) {
+  auto folder = options_.live ? nullptr : find(space);
+  // A merge goes on until peers have covered the scopes, which is for `wait` to sit out.
+  if (!folder || !folder->attachment().policy_after_merge.empty()) {
+    return node_.sync(space, options);
+  }
+  settle_or_throw(*running(folder), options.patience);
+  SyncResult result = node_.sync(space, options);
+  if (result.finished > 0) {
+    settle_or_throw(*folder, options.patience);
+  }
+  if (std::string trouble = shortfall(folder->status(), ""); !trouble.empty()) {
+    result.errors.push_back(std::move(trouble));
+  }
+  return result;
+}
+
+FolderStatus Folders::confirm(const SpaceId& space, const Patience& patience) {
+  const auto folder = running(require(space));
+  settle_or_throw(*folder, patience);
+  folder->ask([](Requests& requests) { requests.confirm = true; });
+  settle_or_throw(*folder, patience);
+  return folder->status();
+}
+
+FolderStatus Folders::revert(const SpaceId& space, const Patience& patience) {
+  const auto folder = running(require(space));
+  settle_or_throw(*folder, patience);
+  folder->ask([](Requests& requests) { requests.revert = true; });
+  settle_or_throw(*folder, patience);
+  return folder->status();
+}
+
+std::vector<TrashedFile> Folders::trash(const SpaceId& space, const std::string& prefix) {
+  const auto disk = Marker(local_host(), require(space)->path(), space, node_.info().id).open();
+  return Trash(*disk, local_host().clock).list(checked_prefix(prefix));
+}
+
+std::vector<TrashedFile> Folders::restore(const SpaceId& space, const std::string& prefix,
+                                          std::optional<std::uint64_t> before) {
+  // To the folder's thread, this is a user moving files.
+  const auto folder = require(space);
+  const auto disk = Marker(local_host(), folder->path(), space, node_.info().id).open();
+  auto restored = Trash(*disk, local_host().clock).restore(checked_prefix(prefix), before);
+  folder->ask([](Requests& requests) { requests.expire_trash = true; });
+  return restored;
 }
 
 void Folders::set_trash_keep(std::chrono::milliseconds keep) {
@@ -180,7 +327,7 @@ std::shared_ptr<Folder> Folders::require(const SpaceId& space) {
 }
 
 std::optional<SpaceId> Folders::owner_of(const std::string& path) {
-  if (path == "/" || path == options_.node_directory || is_private(path)) {
+  if (path == "/" || path == options_.node_directory || is_reserved(path)) {
     fail(ErrorCode::invalid, "{} cannot be a folder; choose another directory", in_quotes(path));
   }
   for (const auto& folder : all()) {
@@ -203,11 +350,11 @@ void Folders::attach(const SpaceId& space, const Placement& placement, const std
     fail(ErrorCode::invalid, "{} is another space's folder; detach it with `driftless folder rm`",
          in_quotes(path));
   }
-  const Marker marker(path, space, node_.info().id);
+  const Marker marker(local_host(), path, space, node_.info().id);
   // A folder that was moved brings its marker along, and keeps its records.
   const bool marked = marker.is_present();
   if (old && old->path() != path &&
-      (!marked || Marker(old->path(), space, node_.info().id).is_present())) {
+      (!marked || Marker(local_host(), old->path(), space, node_.info().id).is_present())) {
     fail(ErrorCode::invalid, "the space has the folder {}; detach it with `driftless folder rm`",
          in_quotes(old->path()));
   }
@@ -227,13 +374,11 @@ void Folders::attach(const SpaceId& space, const Placement& placement, const std
   attachment.mode = placement.mode.value_or(attachment.mode);
   try {
     if (!old || (!marked && lost == Lost::merge)) {
-      // Without records, no missing file can be taken for a deleted one.
-      Records::erase_all(node_, space);
-      attachment.holds_deletes = false;
       make_directories(path);
-      marker.write();
+      mark_directory(node_, local_host(), attachment);
+    } else {
+      save_attachment(node_, attachment);
     }
-    save_attachment(node_, attachment);
   } catch (const Error&) {
     if (old) {
       open(old->attachment());

@@ -30,6 +30,11 @@ struct Placement {
   std::optional<Mode> mode;  ///< If empty: as it was, or else two-way.
 };
 
+struct Joined {
+  SpaceInfo space;
+  bool merging = false;  ///< The directory had files.
+};
+
 /// A node's directories that are kept in step with its spaces, at most one for each space.
 /// Any thread may call any function. Those that take a space throw `not_found` if it has no folder,
 /// unless they say otherwise. The node must outlive this.
@@ -41,7 +46,7 @@ class Folders {
   /// Makes a space for the directory, unless it is attached already. `name` defaults to its own.
   SpaceInfo share(const Placement& placement, const std::string& name);
   /// Joins, and attaches the directory, making it if need be. Files that it has are not fetched.
-  SpaceInfo join(const std::string& ticket, JoinOptions options, const Placement& placement);
+  Joined join(const std::string& ticket, JoinOptions options, const Placement& placement);
   /// Attaches the directory, making it if need be, and merges what it has with the space.
   FolderStatus add(const SpaceId& space, const Placement& placement);
   /// Detaches it. The files stay, and the node takes copies of those that it served from there.
@@ -57,7 +62,8 @@ class Folders {
   /// peers', unless it has yet to be merged. The space needs no folder.
   SyncResult sync(const SpaceId& space, const SyncOptions& options);
 
-  /// Sends the deletes that wait for confirmation.
+  /// Sends the deletes that wait for confirmation. If none do, it sends the files that were ignored
+  /// until a peer changed the rules.
   FolderStatus confirm(const SpaceId& space, const Patience& patience = {});
   /// Undoes local changes that have not been sent: deletes that wait for confirmation, and any in a
   /// folder that sends nothing. Files that are undone go to the trash.

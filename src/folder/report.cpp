@@ -2,14 +2,14 @@
 
 #include "base/fail.h"
 #include "base/log.h"
-#include "folder/keys.h"
+#include "folder/fs/names.h"
 
 namespace driftless::folder {
 
 void Report::set_state(State state, std::string message) {
   const std::scoped_lock lock(mutex_);
   if (!message.empty() && message != message_) {
-    log::warn("a folder is paused: {}", message);
+    log::warn("a folder needs attention: {}", message);
   }
   state_ = state;
   message_ = std::move(message);
@@ -18,7 +18,13 @@ void Report::set_state(State state, std::string message) {
 void Report::set_problem(Problem problem) {
   const std::scoped_lock lock(mutex_);
   Problem& known = problems_[problem.key];
-  if (known.reason != problem.reason && problem.kind != Problem::Kind::local_change) {
+  if (problem.kind == Problem::Kind::unconfirmed) {
+    unconfirmed_.insert(problem.key);
+  } else {
+    unconfirmed_.erase(problem.key);
+  }
+  if (known.reason != problem.reason &&
+      (problem.kind == Problem::Kind::skipped || problem.kind == Problem::Kind::failed)) {
     log::warn("cannot sync {}: {}", in_quotes(problem.key), problem.reason);
   }
   known = std::move(problem);
@@ -27,11 +33,18 @@ void Report::set_problem(Problem problem) {
 void Report::clear_problem(const std::string& key) {
   const std::scoped_lock lock(mutex_);
   problems_.erase(key);
+  unconfirmed_.erase(key);
 }
 
 void Report::clear_problems() {
   const std::scoped_lock lock(mutex_);
   problems_.clear();
+  unconfirmed_.clear();
+}
+
+bool Report::has_unconfirmed() const {
+  const std::scoped_lock lock(mutex_);
+  return !unconfirmed_.empty();
 }
 
 bool Report::has_problem(const std::string& key) const {
@@ -50,6 +63,7 @@ FolderStatus Report::status() const {
   FolderStatus status{.pending = pending,
                       .held_deletes = held_deletes,
                       .files_read = files_read,
+                      .outdated = outdated,
                       .problems = problems_under("")};
   const std::scoped_lock lock(mutex_);
   status.state = state_;

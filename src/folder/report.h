@@ -3,6 +3,7 @@
 #include <atomic>
 #include <map>
 #include <mutex>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,7 @@ class Report {
   void clear_problems();
 
   [[nodiscard]] bool has_problem(const std::string& key) const;
+  [[nodiscard]] bool has_unconfirmed() const;
   [[nodiscard]] std::vector<Problem> problems_under(const std::string& directory) const;
   /// All but what the attachment says.
   [[nodiscard]] FolderStatus status() const;
@@ -26,6 +28,7 @@ class Report {
   std::atomic<std::uint64_t> pending = 0;
   std::atomic<std::uint64_t> held_deletes = 0;
   std::atomic<std::uint64_t> files_read = 0;
+  std::atomic<std::uint64_t> outdated = 0;
   /// How often content that the node held turned out to be gone, and so is wanted again.
   std::atomic<std::uint64_t> losses = 0;
 
@@ -34,6 +37,7 @@ class Report {
   State state_ = State::stopped;
   std::string message_;
   std::map<std::string, Problem> problems_;
+  std::set<std::string> unconfirmed_;
 };
 
 }  // namespace driftless::folder

@@ -32,6 +32,7 @@ struct Problem {
     skipped,       ///< It cannot be synced, and waiting would not help.
     local_change,  ///< It was changed in a folder that sends nothing.
     failed,        ///< It is tried again until it works.
+    unconfirmed,   ///< It was ignored until a peer changed the rules, and waits for `confirm`.
   };
   std::string key;
   Kind kind = Kind::failed;
@@ -43,10 +44,12 @@ struct FolderStatus {
   std::string path;
   Mode mode = Mode::two_way;
   State state = State::stopped;
-  std::string message;             ///< Why it is paused, and what to do.
+  std::string message;             ///< What the user has to do, if anything, and why.
   std::uint64_t pending = 0;       ///< Files and directories still to be sent or received.
   std::uint64_t held_deletes = 0;  ///< Deletes that wait for confirmation.
   std::uint64_t files_read = 0;    ///< Files hashed since the daemon started.
+  /// Files that a merge has found to be older than their keys' deletes, since the daemon started.
+  std::uint64_t outdated = 0;
   std::vector<Problem> problems;
 };
 

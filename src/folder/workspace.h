@@ -1,44 +1,70 @@
 #pragma once
 
+#include <functional>
+#include <memory>
 #include <set>
 #include <stop_token>
 #include <string>
 
 #include "base/fail.h"
 #include "driftless/node.h"
-#include "folder/agenda.h"
-#include "folder/checkout.h"
-#include "folder/decision.h"
-#include "folder/disk.h"
-#include "folder/ignores.h"
-#include "folder/records.h"
+#include "folder/fs/trash_watch.h"
+#include "folder/ignore/former_rules.h"
+#include "folder/plan/checkout.h"
+#include "folder/plan/decision.h"
+#include "folder/plan/sync_records.h"
+#include "folder/plan/work_queue.h"
+#include "node/local_space.h"
 
 namespace driftless::folder {
 
 /// What lasts from one round to the next. Only the folder's own thread uses it.
 struct Workspace {
   Node& node;
+  const platform::Clock& clock;
   SpaceId space;
-  NodeId self;
   std::stop_token stop;
   Report& report;
-  Records records;
-  Agenda agenda;
-  Ignores ignores;
+  Traits traits;
+  LocalSpace local;
+  std::unique_ptr<platform::Watcher> watcher;
+  IgnoreRules ignores;
+
+  NodeId self = node.info().id;
+  SyncRecords records{node, space, traits};
+  WorkQueue queue{clock, report};
+  FormerRules former_rules{node, space, ignores.options()};
+  TrashWatch trash_watch{node, space};
   Checkout checkout;
   Mode mode = Mode::two_way;  ///< Receive-only, whatever was asked, if the node may not write.
+
+  /// Directories whose rules have changed. They are scanned before any further round.
+  std::set<std::string> new_rules{""};
   /// Files that stand where a key under them needs a directory.
   std::set<std::string> crowded;
   /// Keys whose conflict copy the user has deleted.
   std::set<std::string> resolved;
   /// Files just sent, whose events will say nothing new.
   std::set<std::string> echoes;
+  /// Directories made for peers' files since the folder was last idle.
+  std::set<std::string> new_directories;
+  /// A revocation may have removed entries that are to come back under the owner's seal.
+  bool awaits_reseals = true;
 
   /// Makes the disk's changes durable, and only then the records of them. In the other order a
   /// power cut would leave a record without its file, which is what a delete looks like.
-  void persist(Disk& disk) {
+  void persist(FileTree& disk) {
     disk.sync();
+    trash_watch.save();
     records.save();
+  }
+
+  /// Queues the other names of a file, since a change to one is reported for that one only.
+  void add_hard_links(const FileStat& stat) {
+    const std::size_t most = stat.hard_linked ? SIZE_MAX : SyncRecords::a_few;
+    for (const std::string& key : records.with_inode(stat.inode, most)) {
+      queue.add(key);
+    }
   }
 
   void check_stop() const {
@@ -57,7 +83,7 @@ struct Workspace {
       if (error.code() == ErrorCode::cancelled) {
         throw;
       }
-      agenda.fail(key, error);
+      queue.fail(key, error);
     }
   }
 };

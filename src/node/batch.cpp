@@ -176,6 +176,9 @@ void ChangeBatch::take_cid(Draft& draft, const Change& change) {
   const auto held = Turn(driver_).space(space_).content().open(cid.hash);
   draft.cid = cid;
   draft.size = held ? held->location.size : change.size;
+  if (copies_lent_content_) {
+    staging_.copy_if_lent(cid.hash);
+  }
   if (change.size != 0 && change.size != draft.size) {
     fail(ErrorCode::invalid, "{} has {} bytes, not {}", change.data, draft.size, change.size);
   }

@@ -17,6 +17,10 @@ class ChangeBatch {
   ChangeBatch(Driver& driver, const SpaceId& space, const WriteOptions& options, Pace& pace)
       : driver_(driver), space_(space), options_(options), pace_(pace), staging_(driver, space) {}
 
+  /// Says that each change which names lent content is for a file that has it. Otherwise such
+  /// content is copied into the store, since its file could go while the new key stays.
+  void trust_lent_files() { copies_lent_content_ = false; }
+
   /// Throws what `commit` would if the change is not allowed, or its condition does not hold.
   void check(const Change& change);
 
@@ -50,6 +54,7 @@ class ChangeBatch {
   Pace& pace_;
   Staging staging_;
   std::vector<Draft> drafts_;
+  bool copies_lent_content_ = true;
 };
 
 }  // namespace driftless

@@ -27,7 +27,8 @@ EntryInfo describe(const Space& space, const KeyRow& row, const Slot& slot,
           .hash = entry.cid ? entry.cid->hash.digest.hex() : "",
           .size = entry.size,
           .meta = decode_meta(entry.meta),
-          .held = entry.is_inline() || content.held(),
+          .held = entry.is_inline() ||
+                  (content.held() && space.content().can_serve(entry.cid->hash, content)),
           .wanted = content.want != 0,
           .deleted = entry.is_tombstone(),
           .conflict = row.conflict()};

@@ -29,6 +29,11 @@ void write_ids(Driver& driver, const SpaceId& space, Table SpaceTables::* table,
   }
 }
 
+bool can_serve(Driver& driver, const SpaceId& space, ByteView hash, const ContentRow& row) {
+  return row.location && (row.location->kind != Location::Kind::lent ||
+                          Turn(driver).space(space).content().can_serve(Hash::from_bytes(hash)));
+}
+
 Wishes wishes_of(const Space& space) {
   const Ranges readable = space.rights().readable;
   return {.node = space.store().node_id(),
@@ -91,7 +96,7 @@ BundleInfo LocalNode::export_inventory(SpaceId space, const Sink& sink, const Pa
             });
   write_ids(driver_, space, &SpaceTables::content, file, pace,
             [&](ByteView hash, ByteView row, Encoder& ids) {
-              if (ContentRow::decode(row).held()) {
+              if (can_serve(driver_, space, hash, ContentRow::decode(row))) {
                 ids.fixed64(short_hash(wishes.salt, hash));
                 ++info.blobs;
               }

@@ -43,7 +43,7 @@ std::vector<bool> LocalNode::lend(SpaceId space, const std::vector<Loan>& loans)
   const auto look = [&](const Space& in) {
     held.clear();
     for (const Hash& hash : hashes) {
-      held.push_back(in.content().find(hash).held());
+      held.push_back(in.content().can_serve(hash, in.content().find(hash)));
     }
   };
   look(Turn(driver_).space(space));

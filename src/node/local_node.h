@@ -16,6 +16,8 @@ class LocalNode final : public Node {
             const NodeOptions& options)
       : directory_(std::move(directory)), driver_(std::move(kv), std::move(blobs), options) {}
 
+  Driver& driver() { return driver_; }
+
   // node.cpp
   NodeInfo info() override;
   void configure(const Settings& settings) override;

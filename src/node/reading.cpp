@@ -191,7 +191,7 @@ EntryInfo LocalNode::read(SpaceId space, const std::string& key, const Sink& sin
              sink, pace)
       .run();
   if (!info.held) {
-    info.held = Turn(driver_).space(space).content().find(blob->hash).held();
+    info.held = Turn(driver_).space(space).content().can_serve(blob->hash);
     info.wanted = info.wanted && !info.held;
   }
   return info;

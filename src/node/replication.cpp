@@ -65,7 +65,7 @@ class KeyWatch {
     if (options_.entries_only || blob == nullptr) {
       return "";
     }
-    if (const ContentRow content = space.content().find(blob->hash); !content.held()) {
+    if (!space.content().can_serve(blob->hash)) {
       return "the content of " + key + (row.selected ? "" : ", which the policy does not select");
     }
     return lacks_links(space, winner.id, *blob) ? "blocks that " + key + " links to" : "";
@@ -321,6 +321,11 @@ Explanation LocalNode::why(SpaceId space, const std::string& key) {
       return {.state = "excluded",
               .next = fmt::format("The policy {} does not select it; 'get' fetches it on demand.",
                                   in_quotes(in.config().policy.text)),
+              .size = entry.size};
+    }
+    if (!in.content().can_serve(blob->hash)) {
+      return {.state = "no-provider",
+              .next = "The file that had its content here has changed or gone.",
               .size = entry.size};
     }
   }

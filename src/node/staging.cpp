@@ -53,6 +53,22 @@ void Staging::add_copy(const StoredBlob& blob) {
   add_stream(source, size);
 }
 
+void Staging::copy_if_lent(const Hash& hash) {
+  std::optional<StoredBlob> lent;
+  {
+    Turn turn(driver_);
+    const Content& content = turn.space(space_).content();
+    const ContentRow row = content.find(hash);
+    if (row.kept() > 0 && content.can_serve(hash, row) &&
+        row.location->kind == Location::Kind::lent) {
+      lent = content.open(hash);
+    }
+  }
+  if (lent && std::ranges::find(blobs_, hash, &StoredBlob::hash) == blobs_.end()) {
+    add_copy(*lent);
+  }
+}
+
 bool Staging::is_full() const {
   return blobs_.size() >= limits::import_batch || bytes_ >= limits::import_batch_bytes;
 }

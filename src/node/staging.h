@@ -28,6 +28,8 @@ class Staging {
   const StoredBlob& add_lent(const std::string& path, const Source& source);
   /// Stores a pinned blob's bytes anew.
   void add_copy(const StoredBlob& blob);
+  /// Does so for a lent blob that a key or a block already keeps, before another comes to name it.
+  void copy_if_lent(const Hash& hash);
   /// Counts on a blob that the space held a moment ago, and copies it if it goes meanwhile.
   void reuse(StoredBlob blob) { reused_.push_back(std::move(blob)); }
   /// Gives back the blob that was added last.

@@ -23,12 +23,6 @@ std::uint64_t stored_bytes(const ContentRow& row) {
   return row.location && !is_lent(*row.location) ? row.size : 0;
 }
 
-void add_path(Location& location, const std::string& path) {
-  std::erase(location.paths, path);
-  location.paths.insert(location.paths.begin(), path);
-  location.paths.resize(std::min(location.paths.size(), limits::lent_paths));
-}
-
 }  // namespace
 
 Bytes garbage_key(const Hash& hash, const ContentRow::Garbage& garbage) {
@@ -48,6 +42,11 @@ ContentRow Content::find(const Hash& hash) const {
 std::optional<StoredBlob> Content::open(const Hash& hash) const {
   const ContentRow row = find(hash);
   return row.location ? std::optional(blobs_.pin(hash, *row.location)) : std::nullopt;
+}
+
+bool Content::can_serve(const Hash& hash, const ContentRow& row) const {
+  return row.location &&
+         (!is_lent(*row.location) || !lent_files_.unchanged(hash, *row.location).empty());
 }
 
 std::vector<std::pair<Hash, ContentRow>> Content::matching(ByteView short_id) const {
@@ -145,12 +144,12 @@ void Content::hold(const StoredBlob& blob) {
   files_.name(ledger_.number, blob.hash, blob.location);
   const bool better = !row.location || (is_lent(*row.location) && !is_lent(blob.location));
   if (!better) {
-    if (is_lent(*row.location)) {
-      add_path(*row.location, blob.location.paths.front());
-    }
     files_.release(blob.hash, blob.location);
   } else if (const auto previous = std::exchange(row.location, blob.location)) {
     files_.release(blob.hash, *previous);
+  }
+  if (is_lent(*row.location)) {
+    add_lent_file(blob.hash, blob.location.paths.front());
   }
   row.size = blob.location.size;
   row.basis.reset();
@@ -174,13 +173,23 @@ void Content::relocate(const Hash& hash, const Location& location) {
   edit(hash).location = location;
 }
 
-void Content::lend(const Hash& hash, const std::string& path) {
+void Content::lend(const Hash& hash, std::vector<LentFile> files) {
   Location& location = *edit(hash).location;
   if (!is_lent(location)) {
     files_.mark(location.file, Slack::remove_bytes);
     location.kind = Location::Kind::lent;
   }
-  add_path(location, path);
+  files.resize(std::min(files.size(), limits::lent_paths));
+  location.paths.clear();
+  std::ranges::transform(files, std::back_inserter(location.paths), &LentFile::path);
+  lent_files_.put(hash, files);
+}
+
+void Content::add_lent_file(const Hash& hash, const std::string& path) {
+  std::vector<LentFile> files = lent_files_.unchanged(hash, *edit(hash).location);
+  std::erase_if(files, [&](const LentFile& file) { return file.path == path; });
+  files.insert(files.begin(), {path, ledger_.environment.stat_of(path).value_or(FileStat{})});
+  lend(hash, std::move(files));
 }
 
 ContentRow& Content::edit(const Hash& hash) {
@@ -246,6 +255,7 @@ void Content::settle_want(Open& open) {
     row.want = ++totals.last_want;
     ledger_.tables.wants.put(number_key(row.want), hash.encoded());
     ++totals.missing;
+    ledger_.news.content_lost |= before.held();
   } else if (!wanted && row.want != 0) {
     ledger_.tables.wants.erase(number_key(row.want));
     --totals.missing;
@@ -281,6 +291,9 @@ void Content::settle_garbage(Open& open) {
 void Content::settle_holding(Open& open) {
   auto& [hash, row, before] = open;
   ledger_.totals.held_bytes += stored_bytes(row) - stored_bytes(before);
+  if (before.location && is_lent(*before.location) && !(row.location && is_lent(*row.location))) {
+    lent_files_.erase(hash);
+  }
   if (row.held() && row.held_seq == 0) {
     row.held_seq = feed_.append({.kind = FeedRow::Kind::blob, .hash = hash, .size = row.size});
   } else if (!row.held()) {

@@ -8,6 +8,7 @@
 
 #include "store/feed.h"
 #include "store/files.h"
+#include "store/lent_files.h"
 
 namespace driftless {
 
@@ -30,6 +31,10 @@ class Content {
   [[nodiscard]] ContentRow find(const Hash& hash) const;
   /// The blob, pinned for reading, if it is held.
   [[nodiscard]] std::optional<StoredBlob> open(const Hash& hash) const;
+  /// Whether the blob's bytes can be read now: it is held, and if it is lent, a file is unchanged.
+  [[nodiscard]] bool can_serve(const Hash& hash, const ContentRow& row) const;
+  [[nodiscard]] bool can_serve(const Hash& hash) const { return can_serve(hash, find(hash)); }
+  [[nodiscard]] const LentFiles& lent_files() const { return lent_files_; }
   /// The blobs whose encoded hash starts with `short_id`.
   [[nodiscard]] std::vector<std::pair<Hash, ContentRow>> matching(ByteView short_id) const;
   /// Visits them until `visit` returns false.
@@ -62,7 +67,10 @@ class Content {
   /// Forgets a held blob's bytes. If it is selected, it is wanted again.
   void drop(const Hash& hash);
   void relocate(const Hash& hash, const Location& location);
-  void lend(const Hash& hash, const std::string& path);
+  /// Serves a held blob from these files and no others, and frees the node's own copy.
+  void lend(const Hash& hash, std::vector<LentFile> files);
+  /// The same for the file at `path` as it is now, and the blob's other files that are unchanged.
+  void add_lent_file(const Hash& hash, const std::string& path);
 
   /// Each takes one bounded step through a durable queue.
   void grow();
@@ -102,6 +110,7 @@ class Content {
   Files& files_;
   BlobStore& blobs_;
   const CodecSet& followed_;
+  LentFiles lent_files_{ledger_};
 
   /// The rows that this transaction has touched, in order, so that wants are numbered as they came.
   std::deque<Open> open_;

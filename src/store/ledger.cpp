@@ -20,6 +20,7 @@ void News::append(const News& later) {
   verdict |= later.verdict;
   config |= later.config;
   recompare |= later.recompare;
+  content_lost |= later.content_lost;
 }
 
 }  // namespace driftless

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/file_stat.h"
 #include "store/rows.h"
 #include "store/tables.h"
 
@@ -15,6 +16,8 @@ struct Environment {
   std::function<Timestamp()> clock = wall_now;
   Random random = Random::from_system();
   std::function<bool(const PublicKey&, ByteView, const Signature&)> verify = verify_signature;
+  /// Inspects a file that the user has lent.
+  std::function<std::optional<FileStat>(const std::string&)> stat_of = FileStat::of_path;
 };
 
 /// What committed transactions did, for waking the engine. Whatever must not be lost is in a row.
@@ -30,6 +33,7 @@ struct News {
   bool verdict = false;       ///< A revocation or a closing did.
   bool config = false;        ///< The space's configuration changed.
   bool recompare = false;     ///< Entries were removed, so cursors no longer tell what is here.
+  bool content_lost = false;  ///< A blob that was held is wanted again.
 
   void note_succeeded(WantNumber want) {
     succeeded = succeeded == 0 || (want != 0 && want < succeeded) ? want : succeeded;

@@ -95,8 +95,47 @@ bool Space::lend(const Hash& hash, const std::string& path) {
   if (!row.location || row.location->kind == Location::Kind::packed) {
     return false;
   }
-  transact([&] { parts_->content.lend(hash, path); });
+  transact([&] { parts_->content.add_lent_file(hash, path); });
   return true;
+}
+
+void Space::set_lent_files(const Hash& hash, const std::vector<LentFile>& files) {
+  transact([&] { files.empty() ? parts_->content.drop(hash) : parts_->content.lend(hash, files); });
+}
+
+bool Space::serve_or_drop(const Hash& hash, const ContentRow& row) {
+  if (!row.held() || content().can_serve(hash, row)) {
+    return row.held();
+  }
+  set_lent_files(hash, {});
+  report_changed_file(hash);
+  return false;
+}
+
+void Space::report_changed_file(const Hash& hash) const {
+  if (on_changed_file) {
+    on_changed_file(hash);
+  }
+}
+
+bool Space::awaits_reseal(ByteView position, const KeyRow& row) const {
+  const Bytes ids = tables().voided.get(position).value_or("");
+  for (Decoder in(ids, "row of voided heads"); !in.done();) {
+    if (std::ranges::find(row.slots, in.id<EntryId>(), &Slot::id) == row.slots.end()) {
+      return true;
+    }
+  }
+  return false;
+}
+
+bool Space::stop_awaiting_reseals() {
+  const auto rows = tables().voided.first(limits::cascade_step);
+  transact([&] {
+    for (const auto& [key, value] : rows) {
+      parts_->ledger.tables.voided.erase(key);
+    }
+  });
+  return rows.size() == limits::cascade_step;
 }
 
 void Space::configure(SpaceConfig config) {

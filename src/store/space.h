@@ -59,6 +59,19 @@ class Space {
   void relocate(std::span<const StoredBlob> blobs);
   /// Returns false if the blob is not held, or lies in a pack.
   bool lend(const Hash& hash, const std::string& path);
+  /// Serves a held blob that lies in no pack from exactly these files. With none, it is dropped.
+  void set_lent_files(const Hash& hash, const std::vector<LentFile>& files);
+  /// As `Content::can_serve`, but drops a blob whose files have all changed.
+  bool serve_or_drop(const Hash& hash, const ContentRow& row);
+  /// Tells `on_changed_file` that none of a lent blob's files is as it was.
+  void report_changed_file(const Hash& hash) const;
+  /// Lets a folder offer its file again if only the file's attributes changed. It must be quick.
+  std::function<void(const Hash&)> on_changed_file;
+
+  /// Whether a revocation has removed one of the key's heads, which the owner's seal may restore.
+  [[nodiscard]] bool awaits_reseal(ByteView position, const KeyRow& row) const;
+  /// Takes the entries that are still absent to be gone for good. Returns whether to call it again.
+  bool stop_awaiting_reseals();
 
   /// A new policy or new scopes take hold through the queue.
   void configure(SpaceConfig config);

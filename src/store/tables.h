@@ -56,6 +56,8 @@ struct SpaceTables {
   Table stash;        ///< The id of the awaited record, and a digest: origin and parcel.
   Table voiding;      ///< A voided writer: how far its seals have been dealt with.
   Table peers;        ///< Node id: `PeerRow`.
+  Table lent_files;   ///< A lent blob's hash: the path and `FileStat` of each of its files.
+  Table voided;       ///< Position: the ids of voided heads that may come back re-sealed.
 
  private:
   SpaceTables(Database& db, const Bytes& prefix)
@@ -75,7 +77,9 @@ struct SpaceTables {
         cascade(db, prefix + 'q'),
         stash(db, prefix + 'x'),
         voiding(db, prefix + 'v'),
-        peers(db, prefix + 'p') {}
+        peers(db, prefix + 'p'),
+        lent_files(db, prefix + 'o'),
+        voided(db, prefix + 'V') {}
 };
 
 }  // namespace driftless

@@ -67,6 +67,8 @@ void Voiding::step() {
     reseal(row, *progress.reseal_after);
   } else if (is_own(writer)) {
     write_anew(row);
+  } else {
+    await_reseals(row);
   }
   remove(row);
 }
@@ -110,6 +112,14 @@ void Voiding::write_anew(const SealRow& row) {
     }
   }
   Admission(space_).run(writing.seal(), local_origin);
+}
+
+void Voiding::await_reseals(const SealRow& row) {
+  Table& voided = space_.parts_->ledger.tables.voided;
+  for (const Slot& head : slots_of(row, true)) {
+    const Position position = position_of(head.entry.key);
+    voided.put(position, voided.get(position).value_or("").append(head.id.bytes()));
+  }
 }
 
 void Voiding::remove(const SealRow& row) {

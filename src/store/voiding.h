@@ -25,6 +25,7 @@ class Voiding {
   [[nodiscard]] std::vector<Slot> slots_of(const SealRow& row, bool heads_only) const;
   void reseal(const SealRow& row, const RecordId& verdict);
   void write_anew(const SealRow& row);
+  void await_reseals(const SealRow& row);
   void remove(const SealRow& row);
 
   Space& space_;

@@ -5,7 +5,7 @@
 namespace driftless {
 
 void Barrier::note(const News& news) {
-  if (last_want_ && news.succeeded != 0 && news.succeeded <= *last_want_) {
+  if (news.content_lost || (last_want_ && news.succeeded != 0 && news.succeeded <= *last_want_)) {
     last_want_.reset();
   }
   // A revocation removes entries that are to come back under the owner's seal.
@@ -23,7 +23,8 @@ std::optional<std::string> Barrier::poll(const Space& space, const Sessions& ses
   if (space.totals().voiding > 0) {
     return "a revocation to be carried out";
   }
-  return entries_only_ ? std::nullopt : await_content(space);
+  auto pending = entries_only_ ? std::nullopt : await_content(space);
+  return pending || !only_ ? pending : await_lent_files(space);
 }
 
 std::optional<std::string> Barrier::await_entries(const Space& space, const Sessions& sessions,
@@ -66,6 +67,21 @@ std::optional<std::string> Barrier::await_content(const Space& space) {
   }
   return last_want_ ? std::nullopt
                     : std::optional<std::string>("links and the policy to be applied");
+}
+
+// A folder hears of a changed file, and either offers it again or has its content fetched.
+std::optional<std::string> Barrier::await_lent_files(const Space& space) {
+  const auto has_changed = [&](const Hash& hash) {
+    const ContentRow row = space.content().find(hash);
+    return row.selected() && !space.content().can_serve(hash, row);
+  };
+  if (!changed_ || !has_changed(*changed_)) {
+    changed_ = space.content().lent_files().find(has_changed);
+    if (changed_) {
+      space.report_changed_file(*changed_);
+    }
+  }
+  return changed_ ? std::optional<std::string>("a file that has changed") : std::nullopt;
 }
 
 void Copies::confirmed(const Session& session, std::uint64_t number) {

@@ -73,8 +73,9 @@ void Provider::answer(const wire::Ask& ask) {
     const bool known = peer_.may_know(hash);
     const ContentRow row = known ? peer_.space.content().find(hash) : ContentRow();
     // A lent file is its owner's to change, so it is no ground for another node to let go.
-    const bool yes = row.held() && (!ask.vouch() || (row.selected() && !peer_.space.has_work() &&
-                                                     row.location->kind != Location::Kind::lent));
+    const bool yes = peer_.space.serve_or_drop(hash, row) &&
+                     (!ask.vouch() || (row.selected() && !peer_.space.has_work() &&
+                                       row.location->kind != Location::Kind::lent));
     answer.add_sizes(yes ? row.size + 1 : 0);
     peer_.was_refused |= !yes;
     if (const auto download = downloads_.find(hash); known && download != downloads_.end()) {

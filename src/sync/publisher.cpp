@@ -68,7 +68,19 @@ void Publisher::note(const News& news) {
   }
 }
 
+// The re-seals of a revocation are written in steps, and a peer that passes a barrier takes it that
+// no more of them will come.
+void Publisher::hold_barriers_while_voiding() {
+  const bool was_voiding = std::exchange(voiding_, peer_.space.totals().voiding > 0);
+  if (voiding_ || was_voiding) {
+    for (Barrier& barrier : barriers_) {
+      barrier.target = voiding_ ? UINT64_MAX : end();
+    }
+  }
+}
+
 void Publisher::poll(Instant now) {
+  hold_barriers_while_voiding();
   while (!pulls_.empty() && peer_.channel.has_room()) {
     answer_pulls();
   }

@@ -47,6 +47,7 @@ class Publisher {
   void send_stretch(Instant now);
   void add_slot(Seq seq, const FeedRow& row, Stretch& stretch);
   [[nodiscard]] bool should_tell_position(Instant now);
+  void hold_barriers_while_voiding();
   void answer_pulls();
 
   Peer& peer_;
@@ -62,6 +63,7 @@ class Publisher {
   std::uint64_t acknowledged_ = 0;
   std::deque<Announcement> pulls_;
   std::deque<Barrier> barriers_;
+  bool voiding_ = false;  ///< The barriers wait for a revocation to be carried out.
 };
 
 }  // namespace driftless

@@ -126,6 +126,7 @@ bool Requests::poll(Waiting& waiting) {
   }
   if (!pending) {
     space.store().sync();
+    task->passed = waiting.barrier.passed();
   }
   task->pending = pending.value_or("");
   return task->done = !pending;

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -31,8 +32,9 @@ struct WaitTask {
   bool entries_only = false;
   std::uint32_t copies = 0;
 
-  bool done = false;    ///< What it waited for is here and durable.
-  std::string pending;  ///< Until then: what it is waiting for, such as "a peer to connect".
+  bool done = false;        ///< What it waited for is here and durable.
+  std::string pending;      ///< Until then: what it is waiting for, such as "a peer to connect".
+  std::set<NodeId> passed;  ///< Once done: the peers whose entries are all here.
 };
 
 /// Content that is needed now, whatever the policy.

@@ -6,7 +6,7 @@ option(DRIFTLESS_FUZZ_ENGINE "Give the store and the engine coverage and sanitiz
 
 set(src ${PROJECT_SOURCE_DIR}/src)
 set(patterns ${src}/base/codec.cpp ${src}/model/*.cpp ${src}/net/framing.cpp ${src}/net/mdns.cpp
-             ${src}/folder/patterns.cpp ${src}/node/bundle_file.cpp ${src}/node/inventory.cpp)
+             ${src}/folder/ignore/patterns.cpp ${src}/node/bundle_file.cpp ${src}/node/inventory.cpp)
 if(DRIFTLESS_FUZZ_ENGINE)
   list(APPEND patterns ${src}/store/*.cpp ${src}/sync/*.cpp)
 endif()

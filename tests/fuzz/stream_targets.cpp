@@ -1,7 +1,7 @@
 // The parsers of what comes from a socket or a file: frames, mDNS, bundles and ignore files.
 #include "base/fail.h"
 #include "base/limits.h"
-#include "folder/patterns.h"
+#include "folder/ignore/patterns.h"
 #include "fuzz/target.h"
 #include "net/framing.h"
 #include "net/mdns.h"

@@ -1,6 +1,4 @@
 // The parts of a folder that need a real directory but no node.
-#include "folder/disk.h"
-
 #include <gtest/gtest.h>
 
 #include <cstdlib>
@@ -8,9 +6,10 @@
 #include <fstream>
 #include <random>
 
-#include "folder/ignores.h"
-#include "folder/keys.h"
-#include "folder/trash.h"
+#include "folder/fs/names.h"
+#include "folder/fs/trash.h"
+#include "folder/ignore/rules.h"
+#include "platform/host.h"
 #include "support/refusal.h"
 
 namespace driftless::folder {
@@ -37,14 +36,16 @@ class OnDisk : public testing::Test {
   /// Puts the file in the trash, later than any before it.
   Timestamp discard(const std::string& key, const std::string& content) {
     write(key, content);
-    Trash trash(disk);
+    Trash trash(disk, host.clock);
     disk.move(key, trash.place_for(key));
     return trash.list(key).front().time;
   }
 
   fs::path top = make_top();
   fs::path root = top / "root";
-  Disk disk{root};
+  platform::Host host = platform::local_host();
+  std::unique_ptr<FileTree> tree = host.files.open(root);
+  FileTree& disk = *tree;
 };
 
 TEST_F(OnDisk, NothingIsReachedThroughASymlink) {
@@ -75,25 +76,25 @@ TEST_F(OnDisk, AMoveNeverOverwrites) {
 
 TEST_F(OnDisk, AFileThatGrowsWhileItIsReadIsNotWhole) {
   write("a", "start");
-  const Stamp stamp = disk.look("a").value();
-  EXPECT_TRUE(disk.read("a", stamp, [](auto) {}));
-  EXPECT_FALSE(disk.read("a", stamp, [&](auto) { std::ofstream(root / "a", std::ios::app) << 1; }));
+  const FileStat stat = disk.look("a").value();
+  EXPECT_TRUE(disk.read("a", stat, [](auto) {}));
+  EXPECT_FALSE(disk.read("a", stat, [&](auto) { std::ofstream(root / "a", std::ios::app) << 1; }));
 }
 
 TEST_F(OnDisk, AnOpenWriterIsSeen) {
   std::ofstream writer(root / "a");
-  EXPECT_TRUE(disk.is_being_written("a"));
+  EXPECT_EQ(disk.writers("a"), FileTree::Writers::some);
   writer.close();
-  EXPECT_FALSE(disk.is_being_written("a"));
+  EXPECT_EQ(disk.writers("a"), FileTree::Writers::none);
 }
 
 TEST_F(OnDisk, AReplacementIsAsPrivateAsTheFileBefore) {
   write("old", "old");
   fs::permissions(root / "old", fs::perms(0600));
-  const Stamp stamp =
-      disk.create("new", {.executable = true, .mtime_ns = -1'500'000'000}, [](auto&) {}, "old");
+  disk.create("new", {.executable = true, .mtime_ns = -1'500'000'000}, [](auto&) {});
+  disk.copy_permissions("old", "new");
   EXPECT_EQ(fs::status(root / "new").permissions(), fs::perms(0700));
-  EXPECT_EQ(stamp.mtime_ns, -1'500'000'000);
+  EXPECT_EQ(disk.look("new").value().mtime_ns, -1'500'000'000);
 }
 
 TEST_F(OnDisk, TheTrashRestoresByTimeAndKeepsWhatWasInTheWay) {
@@ -102,20 +103,20 @@ TEST_F(OnDisk, TheTrashRestoresByTimeAndKeepsWhatWasInTheWay) {
   discard("da", "other");
   write("d/a", "current");
 
-  EXPECT_EQ(Trash(disk).restore("d", second).size(), 1U);
+  EXPECT_EQ(Trash(disk, host.clock).restore("d", second).size(), 1U);
   EXPECT_EQ(text("d/a") + " " + text("da"), "first none");
-  Trash(disk).restore("d/a", std::nullopt);
+  Trash(disk, host.clock).restore("d/a", std::nullopt);
   EXPECT_EQ(text("d/a"), "current");
-  EXPECT_REFUSED(not_found, "nothing", Trash(disk).restore("e", std::nullopt));
+  EXPECT_REFUSED(not_found, "nothing", Trash(disk, host.clock).restore("e", std::nullopt));
 }
 
 TEST_F(OnDisk, TheTrashDropsOnlyWhatIsOld) {
   write(".driftless/trash/1000/d/ancient", "ancient");
   const Timestamp time = discard("recent", "recent");
-  EXPECT_EQ(Trash(disk).expire(24h), time);
-  EXPECT_EQ(Trash(disk).list("").size(), 1U);
-  EXPECT_EQ(Trash(disk).expire(0s), std::nullopt);
-  EXPECT_TRUE(Trash(disk).list("").empty());
+  EXPECT_EQ(Trash(disk, host.clock).expire(24h), time);
+  EXPECT_EQ(Trash(disk, host.clock).list("").size(), 1U);
+  EXPECT_EQ(Trash(disk, host.clock).expire(0s), std::nullopt);
+  EXPECT_TRUE(Trash(disk, host.clock).list("").empty());
 }
 
 class AgainstGit : public OnDisk {
@@ -160,9 +161,9 @@ class AgainstGit : public OnDisk {
       by_git.insert(key);
     }
     std::set<std::string> by_us;
-    Ignores ignores;
+    IgnoreRules ignores({});
     for (const auto& [key, is_directory] : paths) {
-      if (ignores.ignored(disk, key, is_directory)) {
+      if (ignores.verdict(disk, key, is_directory) == IgnoreRules::Verdict::ignored) {
         by_us.insert(key);
       }
     }

@@ -1,10 +1,10 @@
 // The parts of a folder that do no I/O: decisions, names and what is checked out.
 #include <gtest/gtest.h>
 
-#include "folder/checkout.h"
-#include "folder/decision.h"
-#include "folder/delete_guard.h"
-#include "folder/keys.h"
+#include "folder/fs/names.h"
+#include "folder/plan/checkout.h"
+#include "folder/plan/decision.h"
+#include "folder/plan/delete_guard.h"
 #include "model/cid.h"
 #include "model/key.h"
 #include "support/refusal.h"

@@ -1,0 +1,338 @@
+#include "folder/apply/receiver.h"
+
+#include <algorithm>
+
+#include "base/limits.h"
+#include "folder/fs/marker.h"
+#include "folder/fs/names.h"
+
+namespace driftless::folder {
+
+void Receiver::receive(const KeyState& state) {
+  const std::string& key = state.key;
+  const Version target = state.facts.target().value_or(Version{});
+  if (target.is_directory()) {
+    if (make_parents(key) && (!state.stat || remove(state))) {
+      make_directory(key);
+    }
+    return;
+  }
+  const Head& winner = state.facts.heads.front();
+  if (!state.stat) {
+    work_.traits.require_name(disk_, key);
+  }
+  if (!winner.held) {
+    work_.queue.await(key);
+    return;
+  }
+  if (!make_parents(key)) {
+    return;
+  }
+  Arrival arrival{.key = key, .version = target, .entry = winner.id};
+  if (state.stat && !state.stat->is_directory()) {
+    if (is_in_use(key, *state.stat)) {
+      return;
+    }
+    arrival.old_stat = state.stat;
+    arrival.old_content = state.facts.local.value_or(Version{}).content;
+  } else if (state.stat && !remove(state)) {
+    work_.queue.put_off(key, limits::delete_rest,
+                        "a directory with files that are not synced has its name; move them");
+    return;
+  } else if (const auto source = renamed_from(target.content, key)) {
+    arrival.source = *source;
+    arrival.source_stat = work_.records.of(*source).stat;
+  }
+  arrivals_.push_back(std::move(arrival));
+}
+
+void Receiver::retouch(const KeyState& state) {
+  const Version target = state.facts.target().value_or(Version{});
+  disk_.set_attributes(state.key, target.meta());
+  if (const auto stat = disk_.look(state.key)) {
+    // Setting the times would hide a write made just before, so the file is read once more.
+    work_.records.set(state.key, {.synced = target, .stat = *stat, .reread = true});
+  }
+  work_.queue.add(state.key);
+}
+
+bool Receiver::remove(const KeyState& state) {
+  const std::string& key = state.key;
+  const FileStat stat = state.stat.value_or(FileStat{});
+  if (stat.is_directory()) {
+    if (!disk_.remove_directory(key)) {
+      return false;
+    }
+    directories_.erase(key);
+  } else {
+    if (is_in_use(key, stat)) {
+      return false;
+    }
+    remember_rules(key);
+    const std::string place = trash_.place_for(key);
+    if (!disk_.move(key, place) ||
+        !check_trashed(key, place, stat, state.facts.local.value_or(Version{}).content)) {
+      work_.queue.add(key);
+      return false;
+    }
+  }
+  work_.records.set(key, {});
+  return true;
+}
+
+bool Receiver::step_aside(const KeyState& state) {
+  Version local = state.facts.local.value_or(Version{});
+  if (local.is_directory()) {
+    local.mtime_ns = work_.clock.wall_ns();
+  }
+  const std::string aside = conflict_key(state.key, local);
+  remember_rules(state.key);
+  if (!disk_.move(state.key, aside)) {
+    return false;
+  }
+  work_.records.set(state.key, {});
+  work_.queue.add(state.key);
+  work_.queue.add(aside);
+  return true;
+}
+
+void Receiver::flush() {
+  std::vector<Arrival> ready;
+  std::size_t staged = 0;
+  for (Arrival& arrival : arrivals_) {
+    work_.attempt(arrival.key, [&] {
+      if (prepare(arrival, staged++)) {
+        work_.records.intend(arrival.key, Intent::Way::receiving, arrival.version);
+        ready.push_back(arrival);
+      }
+    });
+  }
+  if (!ready.empty()) {
+    work_.persist(disk_);  // A file's bytes are durable before it has its name.
+  }
+  for (const Arrival& arrival : ready) {
+    work_.attempt(arrival.key, [&] { place(arrival); });
+  }
+  for (const std::string& volume : volumes_) {
+    clear_staging(disk_, volume);
+  }
+}
+
+bool Receiver::make_parents(const std::string& key) {
+  for (auto end = key.find('/'); end != std::string::npos; end = key.find('/', end + 1)) {
+    const std::string above = key.substr(0, end);
+    if (directories_.contains(above)) {
+      continue;
+    }
+    const auto stat = disk_.look(above);
+    if (stat && stat->type == FileStat::Type::other) {
+      fail(ErrorCode::invalid, "{} is not a directory that can be synced", in_quotes(above));
+    }
+    if (stat && !stat->is_directory()) {
+      work_.crowded.insert(above);
+      work_.queue.add(above);
+      work_.queue.put_off(key, limits::delete_rest,
+                          fmt::format("{} is not a directory here", in_quotes(above)));
+      return false;
+    }
+    if (!stat && work_.records.of(above).synced && work_.queue.age(key) < limits::clash_grace) {
+      // Its delete is sent first, so that it goes again if this file does.
+      work_.queue.put_off(key, limits::delete_rest, "its directory was deleted here");
+      return false;
+    }
+    if (!stat) {
+      make_directory(above);
+    }
+    directories_.insert(above);
+  }
+  return true;
+}
+
+void Receiver::make_directory(const std::string& key) {
+  work_.traits.require_name(disk_, key);
+  const FileMode mode = work_.records.private_files().mode_of(key, true) | owner_permissions;
+  if (disk_.make_directory(key, mode)) {
+    work_.records.set(key, {.synced = Version{}, .stat = {.mode = mode}});
+    work_.new_directories.insert(key);
+  } else {
+    name_was_taken(key);
+  }
+}
+
+/// A large file whose key a peer has deleted can be moved, rather than copied and trashed.
+std::optional<std::string> Receiver::renamed_from(const Content& content, const std::string& key) {
+  if (!content.is_large()) {
+    return std::nullopt;
+  }
+  for (const std::string& twin : work_.records.with_content(content.hash)) {
+    const auto heads = work_.node.heads(work_.space, twin);
+    if (!heads.empty() && heads.front().deleted && !is_ignore_file(twin) &&
+        !work_.records.of(twin).reread && disk_.volume_of(twin) == disk_.volume_of(key) &&
+        disk_.look(twin) == work_.records.of(twin).stat && claimed_.insert(twin).second) {
+      return twin;
+    }
+  }
+  return std::nullopt;
+}
+
+/// What a program went on to write would end up in the trash.
+bool Receiver::is_in_use(const std::string& key, const FileStat& stat) {
+  const bool in_use = stat.is_file() && disk_.writers(key) == FileTree::Writers::some;
+  if (in_use) {
+    work_.queue.put_off(key, limits::folder_retry_first,
+                        "a peer has changed it, but a program here has it open for writing");
+  }
+  return in_use;
+}
+
+/// Returns whether the arrival's file is ready to be moved into place.
+bool Receiver::prepare(Arrival& arrival, std::size_t number) {
+  const bool renamed = !arrival.source.empty();
+  if (renamed && disk_.look(arrival.source) != arrival.source_stat) {
+    work_.queue.add(arrival.key);
+    return false;
+  }
+  if (!renamed && !stage(arrival, number)) {
+    return false;
+  }
+  permissions_.apply(arrival.source, arrival.key, arrival.version.content,
+                     arrival.old_stat && arrival.old_stat->is_file());
+  const FileStat stat = disk_.look(arrival.source).value_or(FileStat{});
+  if (!renamed || stat.same_but_moved(arrival.source_stat)) {
+    arrival.source_stat = stat;
+  }
+  return true;
+}
+
+bool Receiver::stage(Arrival& arrival, std::size_t number) {
+  const std::string volume = prepare_volume_of(disk_, arrival.key);
+  const std::string staged = child_of(staging_in(volume), std::to_string(number));
+  if (volumes_.insert(volume).second) {
+    clear_staging(disk_, volume);
+    disk_.make_parents(staged);
+  }
+  const auto fill = [&](const Sink& sink) {
+    work_.node.read(work_.space, arrival.key, sink,
+                    {.entry = arrival.entry, .local = true, .patience = {.stop = work_.stop}});
+  };
+  try {
+    disk_.create(staged, arrival.version.meta(), fill);
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::corrupt || error.code() == ErrorCode::incomplete) {
+      ++work_.report.losses;
+    } else if (error.code() != ErrorCode::not_found) {
+      throw;
+    }
+    work_.queue.put_off(arrival.key, limits::file_rest, error.what());
+    return false;
+  }
+  arrival.source = staged;
+  return true;
+}
+
+/// A peer's change to an ignore file must not let out the files that it ignored.
+void Receiver::remember_rules(const std::string& key) {
+  if (is_ignore_file(key)) {
+    work_.former_rules.remember(disk_, parent_of(key));
+  }
+}
+
+void Receiver::place(const Arrival& arrival) {
+  const std::string& key = arrival.key;
+  const bool renamed = !is_reserved(arrival.source);
+  if ((renamed && disk_.look(arrival.source) != arrival.source_stat) ||
+      (arrival.old_stat && disk_.look(key) != arrival.old_stat)) {
+    work_.queue.add(key);
+    return;
+  }
+  remember_rules(key);
+  if (!(arrival.old_stat ? replace(arrival) : disk_.move(arrival.source, key))) {
+    name_was_taken(key);
+    return;
+  }
+  SyncRecord record{arrival.version, arrival.source_stat};
+  if (renamed) {
+    record.synced = work_.records.of(arrival.source).synced;
+    work_.records.set(arrival.source, {});
+    work_.queue.add(key);  // Its attributes may differ.
+  }
+  // If the file has been changed already, the stat is left not to match.
+  if (const auto stat = disk_.look(key); stat && stat->same_but_moved(record.stat)) {
+    record.stat = *stat;
+  }
+  // Where times are coarse, a save in the next moment could leave the file's stat as it is.
+  const std::chrono::nanoseconds age(work_.clock.wall_ns() - record.stat.mtime_ns);
+  if (record.stat.is_coarse() && std::chrono::abs(age) < limits::coarse_file_rest) {
+    record.reread = true;
+    work_.queue.add(key);
+  }
+  work_.records.set(key, record);
+  if (arrival.version.content.is_large()) {
+    lending_.offer(arrival.version.content, key, record.stat);
+  }
+}
+
+bool Receiver::replace(const Arrival& arrival) {
+  const std::string& key = arrival.key;
+  if (is_in_use(key, arrival.old_stat.value_or(FileStat{}))) {
+    return false;
+  }
+  // The swap is made in the trash, so that no crash can leave the old file among the staged ones.
+  const std::string place = trash_.place_for(key);
+  if (!disk_.move(arrival.source, place)) {
+    return false;
+  }
+  bool swapped = false;
+  try {
+    swapped = disk_.exchange(place, key);
+  } catch (const Error&) {
+    disk_.move(place, arrival.source);
+    throw;
+  }
+  if (!swapped && !(disk_.move(place, arrival.source) && disk_.move(key, place))) {
+    return false;
+  }
+  const bool placed = swapped || disk_.move(arrival.source, key);
+  check_trashed(key, place, arrival.old_stat.value_or(FileStat{}), arrival.old_content);
+  return placed;
+}
+
+/// Brings the file back, and returns false, if it is not the one that was meant.
+bool Receiver::check_trashed(const std::string& key, const std::string& place,
+                             const FileStat& expected, const Content& content) {
+  const auto found = disk_.look(place);
+  if (!found) {
+    return true;
+  }
+  const auto writers = found->is_file() ? disk_.writers(place) : FileTree::Writers::none;
+  if (!found->same_but_moved(expected) || writers == FileTree::Writers::some) {
+    trash_.take_back(place);
+    return false;
+  }
+  if (writers == FileTree::Writers::unknown) {
+    work_.trash_watch.add(place, *found);
+    disk_.watch(*work_.watcher, parent_of(place));
+    work_.trash_watch.check(disk_, trash_, place);
+  }
+  if (found->hard_linked) {
+    work_.add_hard_links(*found);
+  }
+  if (content.is_large()) {
+    // The new name of a renamed file may be still to come.
+    lending_.offer(content, place, *found);
+    lending_.review(content, key);
+  }
+  return true;
+}
+
+void Receiver::name_was_taken(const std::string& key) {
+  if (!disk_.look(key) && disk_.is_taken(key)) {
+    fail(ErrorCode::failed,
+         "this file system cannot tell {} from a name that differs only in case or Unicode form; "
+         "rename one of them on another device",
+         in_quotes(key));
+  }
+  work_.queue.put_off(key, limits::file_rest, "it keeps changing here");
+}
+
+}  // namespace driftless::folder

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "folder/apply/lending_batch.h"
+#include "folder/apply/permissions.h"
+#include "folder/fs/trash.h"
+#include "folder/plan/key_state.h"
+
+namespace driftless::folder {
+
+/// Makes one round's changes to the disk. It unlinks nothing of the user's: a file leaves by a
+/// rename, and is checked afterwards, so a save that slips in after the last look is still kept.
+class Receiver {
+ public:
+  Receiver(Workspace& work, FileTree& disk, LendingBatch& lending, Trash& trash)
+      : work_(work), disk_(disk), lending_(lending), trash_(trash) {}
+
+  /// Makes a directory now, and queues a file.
+  void receive(const KeyState& state);
+  void retouch(const KeyState& state);
+  /// False if it is still there.
+  bool remove(const KeyState& state);
+  /// False if the conflict name is taken.
+  bool step_aside(const KeyState& state);
+  void flush();
+
+ private:
+  struct Arrival {
+    std::string key;
+    Version version;
+    EntryId entry;
+    std::optional<FileStat> old_stat;  ///< Of the file to be replaced.
+    Content old_content;
+    std::string source;  ///< The file to move into place: staged, or deleted under another key.
+    FileStat source_stat;
+  };
+
+  bool make_parents(const std::string& key);
+  void make_directory(const std::string& key);
+  std::optional<std::string> renamed_from(const Content& content, const std::string& key);
+  bool is_in_use(const std::string& key, const FileStat& stat);
+  bool prepare(Arrival& arrival, std::size_t number);
+  bool stage(Arrival& arrival, std::size_t number);
+  void remember_rules(const std::string& key);
+  void place(const Arrival& arrival);
+  bool replace(const Arrival& arrival);
+  bool check_trashed(const std::string& key, const std::string& place, const FileStat& expected,
+                     const Content& content);
+  void name_was_taken(const std::string& key);
+
+  Workspace& work_;
+  FileTree& disk_;
+  LendingBatch& lending_;
+  Trash& trash_;
+  Permissions permissions_{work_, disk_};
+  std::vector<Arrival> arrivals_;
+  std::set<std::string> volumes_;      ///< Those in which files have been staged.
+  std::set<std::string> directories_;  ///< Found to exist in this round.
+  std::set<std::string> claimed_;      ///< Files that an arrival will move.
+};
+
+}  // namespace driftless::folder

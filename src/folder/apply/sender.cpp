@@ -1,0 +1,183 @@
+#include "folder/apply/sender.h"
+
+#include <algorithm>
+
+#include "base/limits.h"
+#include "folder/apply/conflicts.h"
+
+namespace driftless::folder {
+namespace {
+
+constexpr std::string_view changing = "it changes while it is read";
+
+bool is_large(const KeyState& state) {
+  return state.facts.local && state.facts.local->content.is_large();
+}
+
+Change change_for(const KeyState& state, std::int64_t now_ns) {
+  const Facts& facts = state.facts;
+  Change change{.key = state.key,
+                .kind = Change::Kind::remove,
+                .if_heads = std::vector<EntryId>{},
+                .based_on = std::vector<EntryId>{}};
+  for (const Head& head : facts.heads) {
+    change.if_heads->push_back(head.id);
+    if (facts.supersedes(head) || head.own) {
+      change.based_on->push_back(head.id);
+    }
+  }
+  if (facts.local) {
+    change.kind = is_large(state) ? Change::Kind::cid : Change::Kind::value;
+    change.data = is_large(state) ? facts.local->content.cid() : state.bytes.value_or("");
+    change.size = facts.local->content.size;
+    change.meta = facts.local->meta();
+    if (facts.local->is_directory()) {
+      change.meta->mtime_ns = now_ns;  // For `export`.
+    }
+  }
+  return change;
+}
+
+}  // namespace
+
+bool Sender::add(KeyState state) {
+  const auto& local = state.facts.local;
+  if (local && !local->is_directory()) {
+    if (work_.records.any_under(state.key)) {
+      // Peers would take a file beside live keys under its name for a clash.
+      work_.queue.put_off(state.key, limits::delete_rest,
+                          "the directory that it replaced has deletes still to be sent");
+      return false;
+    }
+    if (!state.bytes && !is_large(state) &&
+        !disk_.read(state.key, *state.stat,
+                    [&bytes = state.bytes.emplace()](auto part) { bytes += part; })) {
+      work_.queue.put_off(state.key, limits::file_rest, changing);
+      return false;
+    }
+  }
+  if (!local && work_.traits.changes_names) {
+    // The file may be missing only because the file system gave it another name.
+    for (std::string gone = state.key; !gone.empty() && !disk_.look(gone); gone = parent_of(gone)) {
+      work_.traits.require_name(disk_, gone);
+    }
+  }
+  queued_.push_back(std::move(state));
+  return true;
+}
+
+void Sender::flush() {
+  check_rules();
+  lend_large_files();
+  if (queued_.empty()) {
+    return;
+  }
+  for (const KeyState& state : queued_) {
+    // If a power cut undid a change that peers have, the old file would pass for a newer edit.
+    disk_.include_in_sync(state.key);
+    if (state.facts.local) {
+      work_.records.intend(state.key, Intent::Way::sending, *state.facts.local);
+    }
+  }
+  work_.persist(disk_);
+  write(queued_);
+}
+
+/// The hint that an ignore file has changed may come after the file that it ignores has been read.
+void Sender::check_rules() {
+  std::map<std::string, bool> outdated;
+  const auto is_outdated = [&](const std::string& directory) {
+    const auto [known, is_new] = outdated.try_emplace(directory);
+    if (is_new && (work_.ignores.has_changed(disk_, directory) ||
+                   IgnoreFile::is_being_saved(disk_, directory, work_.clock.wall()))) {
+      known->second = true;
+      work_.new_rules.insert(directory);
+    }
+    return known->second;
+  };
+  std::erase_if(queued_, [&](const KeyState& state) {
+    bool may_go = false;
+    work_.attempt(state.key, [&] {
+      may_go = !any_ancestor(state.key, is_outdated);
+      if (!may_go) {
+        work_.queue.put_back(state.key);
+      }
+    });
+    return !may_go;
+  });
+}
+
+/// The node hashes the file again if it lacks the content, so no entry is written without it.
+void Sender::lend_large_files() {
+  LendingBatch lending(work_, disk_);
+  for (const KeyState& state : queued_) {
+    if (is_large(state)) {
+      lending.offer(state.facts.local->content, state.key, *state.stat);
+    }
+  }
+  const std::set<Digest> served = lending.flush();
+  std::erase_if(queued_, [&](const KeyState& state) {
+    const bool changed = is_large(state) && !served.contains(state.facts.local->content.hash);
+    if (changed) {
+      work_.queue.put_off(state.key, limits::delete_rest, changing);
+    }
+    return changed;
+  });
+}
+
+void Sender::write(std::span<const KeyState> states) {
+  std::vector<Change> changes(states.size());
+  std::ranges::transform(states, changes.begin(), [&](const KeyState& state) {
+    return change_for(state, work_.clock.wall_ns());
+  });
+  try {
+    work_.local.write(std::move(changes), work_.stop);
+  } catch (const Error& error) {
+    work_.check_stop();
+    const ErrorCode code = error.code();
+    // A batch is all or nothing, and these errors may be one key's.
+    if (states.size() > 1 &&
+        (code == ErrorCode::condition || code == ErrorCode::denied || code == ErrorCode::invalid)) {
+      write(states.first(states.size() / 2));
+      write(states.subspan(states.size() / 2));
+      return;
+    }
+    for (const KeyState& state : states) {
+      if (code == ErrorCode::condition) {
+        work_.queue.put_off(state.key, {}, "peers change it all the time");
+      } else if (code != ErrorCode::denied || state.facts.local != Version{}) {
+        // The directories above a grant's prefix are denied, and need no entries.
+        work_.queue.fail(state.key, error);
+      }
+    }
+    return;
+  }
+  for (const KeyState& state : states) {
+    sent(state);
+  }
+}
+
+void Sender::sent(const KeyState& state) {
+  const Facts& facts = state.facts;
+  SyncRecord record = state.as_record();
+  record.dormant = false;  // If it is, the next look takes its content back from the file.
+  work_.records.set(state.key, record);
+  if (facts.local) {
+    work_.echoes.insert(state.key);
+  }
+  if (facts.synced && facts.synced->content.is_large() &&
+      facts.synced->content != facts.local.value_or(Version{}).content) {
+    lending_.review(facts.synced->content, state.key);
+  }
+  if (!facts.checked_out ||
+      !std::all_of(facts.heads.begin(), facts.heads.end(),
+                   [&](const Head& head) { return facts.supersedes(head); })) {
+    work_.queue.add(state.key);
+  }
+  if (const auto origin = facts.local ? std::nullopt : origin_of_copy(work_, state.key)) {
+    work_.resolved.insert(*origin);
+    work_.queue.add(*origin);
+  }
+}
+
+}  // namespace driftless::folder

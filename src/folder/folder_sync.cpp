@@ -1,0 +1,267 @@
+#include "folder/folder_sync.h"
+
+#include <algorithm>
+
+#include "base/limits.h"
+#include "base/log.h"
+#include "folder/apply/round.h"
+#include "folder/plan/merge.h"
+
+namespace driftless::folder {
+namespace {
+
+constexpr std::chrono::hours longest_sleep{24};
+
+}  // namespace
+
+FolderSync::FolderSync(Node& node, platform::Host host, Attachment& attachment,
+                       const std::string& ignored, Report& report, std::stop_token stop,
+                       const std::function<void()>& wake)
+    : attachment_(attachment),
+      marker_(host, attachment.path, attachment.space, node.info().id),
+      identity_(marker_.open()->identity()),
+      work_{.node = node,
+            .clock = host.clock,
+            .space = attachment.space,
+            .stop = std::move(stop),
+            .report = report,
+            .traits = Traits::of(*marker_.open()),
+            .local = LocalSpace(node, attachment.space, wake),
+            .watcher = host.files.make_watcher(wake),
+            .ignores = IgnoreRules({.always = ignored, .fold_case = work_.traits.folds_case})} {
+  const auto disk = open_disk();
+  for (const std::string& volume : prepared_volumes(*disk)) {
+    clear_staging(*disk, volume);
+  }
+  begin_merge_if_needed(work_, *disk);
+}
+
+std::unique_ptr<FileTree> FolderSync::open_disk() {
+  auto disk = marker_.open();
+  if (disk->identity() != identity_) {
+    fail(ErrorCode::failed, "{} was replaced or mounted again; the folder is about to resume",
+         in_quotes(attachment_.path));
+  }
+  if (work_.traits.changes_names) {
+    disk->match_spelling();
+  }
+  return disk;
+}
+
+std::optional<Instant> FolderSync::turn(const Requests& requests) {
+  const auto disk = open_disk();
+  changes_.read_events();
+  refresh_rules();
+  finish_revocations();
+  if (requests.retry) {
+    work_.queue.add_awaited();
+    work_.queue.retry_failures();
+    Trash trash(*disk, work_.clock);
+    work_.trash_watch.check_all(*disk, trash, *work_.watcher);
+  }
+  const bool ready = changes_.read_disk(*disk, requests.retry);
+  if (requests.revert) {
+    revert(*disk);
+  }
+  if (requests.confirm) {
+    confirm();
+  }
+  if (std::exchange(trash_keep_, requests.trash_keep) != requests.trash_keep ||
+      requests.expire_trash) {
+    trash_due_ = work_.clock.now();
+  }
+
+  std::optional<Instant> known;
+  if (ready) {
+    known = work_.clock.now();
+    report_state();
+    run_round(*disk);
+    if (!attachment_.policy_after_merge.empty() && is_caught_up(Instant())) {
+      end_merge(work_.node, attachment_);
+    }
+  }
+  if (work_.clock.now() >= trash_due_) {
+    expire_trash(*disk);
+  }
+  report_state();
+  return known;
+}
+
+/// New rules may have come with the changes before `time`, and what they let in counts too.
+bool FolderSync::is_caught_up(Instant time) const {
+  return work_.new_rules.empty() && work_.queue.settled(std::max(time, changes_.rules_scanned()));
+}
+
+bool FolderSync::settled(Instant time) const {
+  return attachment_.policy_after_merge.empty() && is_caught_up(time);
+}
+
+Instant FolderSync::next_due() const {
+  return std::min({changes_.next_due(), work_.new_rules.empty() ? work_.queue.next_due() : never,
+                   work_.awaits_reseals ? reseals_due_ : never, trash_due_});
+}
+
+void FolderSync::sleep(const std::stop_token& wake) {
+  if (const Instant due = next_due(), now = work_.clock.now(); due > now) {
+    changes_.wait(due - now, wake);
+  }
+}
+
+void FolderSync::refresh_rules() {
+  Node& node = work_.node;
+  std::string policy = node.policy(work_.space).policy;
+  if (policy == merging_policy && !attachment_.policy_after_merge.empty()) {
+    policy = attachment_.policy_after_merge;
+  }
+  Checkout checkout(policy, node.scopes(work_.space));
+  const Mode mode =
+      node.find_space(work_.space.hex()).writable ? attachment_.mode : Mode::receive_only;
+  if (checkout != work_.checkout || mode != work_.mode) {
+    work_.checkout = std::move(checkout);
+    work_.mode = mode;
+    work_.new_rules.emplace();
+  }
+}
+
+void FolderSync::finish_revocations() {
+  const Instant now = work_.clock.now();
+  if (work_.awaits_reseals && now >= reseals_due_) {
+    reseals_due_ = now + limits::delete_rest;
+    work_.awaits_reseals = !work_.local.finish_revocations(now);
+    if (!work_.awaits_reseals) {
+      work_.queue.retry_failures();
+    }
+  }
+}
+
+std::uint64_t FolderSync::departed_files() const {
+  return static_cast<std::uint64_t>(
+      std::ranges::count_if(work_.queue.local_deletes(),
+                            [&](const std::string& key) { return work_.records.counted(key); }));
+}
+
+void FolderSync::hold_deletes(bool held) {
+  if (attachment_.holds_deletes != held) {
+    attachment_.holds_deletes = held;
+    save_attachment(work_.node, attachment_);
+  }
+}
+
+/// It answers the one question that `report_state` asks, so that nothing is sent unawares.
+void FolderSync::confirm() {
+  if (attachment_.holds_deletes) {
+    confirmed_ = true;
+    guard_ = {};
+    hold_deletes(false);
+    return;
+  }
+  work_.former_rules.release();
+  for (const Problem& problem : work_.report.problems_under("")) {
+    if (problem.kind == Problem::Kind::unconfirmed) {
+      work_.queue.add(problem.key);
+    }
+  }
+}
+
+void FolderSync::run_round(FileTree& disk) {
+  WorkQueue& queue = work_.queue;
+  const Instant now = work_.clock.now();
+  const std::uint64_t files = work_.records.files();
+  bool deleting = !attachment_.holds_deletes && queue.local_deletes_due();
+  if (deleting && !confirmed_ && guard_.is_mass_delete(departed_files(), files, now)) {
+    hold_deletes(true);
+    deleting = false;
+  }
+
+  Round round(work_, disk);
+  round.run(queue.take(deleting));
+
+  if (round.used_trash()) {
+    trash_due_ =
+        std::min(trash_due_, work_.clock.now() + std::min<Duration>(trash_keep_, longest_sleep));
+  }
+  if (deleting && !confirmed_) {
+    guard_.count_sent(files - std::min(files, work_.records.files()), now);
+  }
+  // The deletes have been sent, or the files have come back.
+  if ((confirmed_ || attachment_.holds_deletes) && !queue.changes_due() && departed_files() == 0) {
+    confirmed_ = false;
+    hold_deletes(false);
+  }
+  queue.hold_local_deletes(attachment_.holds_deletes);
+}
+
+/// With its record gone, a file that is missing is one that has yet to arrive.
+void FolderSync::revert(FileTree& disk) {
+  std::vector<std::string> keys;
+  if (attachment_.holds_deletes) {
+    keys = work_.queue.local_deletes();
+  }
+  for (const std::string& key : keys) {
+    if (!disk.look(key)) {
+      work_.records.set(key, {});
+    }
+    work_.queue.add(key);
+  }
+  Trash trash(disk, work_.clock);
+  auto problems = work_.report.problems_under("");
+  std::ranges::reverse(problems);  // Files go before their directories.
+  for (const Problem& problem : problems) {
+    if (problem.kind != Problem::Kind::local_change) {
+      continue;
+    }
+    if (const auto stat = disk.look(problem.key); stat && stat->is_directory()) {
+      disk.remove_directory(problem.key);
+    } else if (stat) {
+      disk.move(problem.key, trash.place_for(problem.key));
+    }
+    work_.records.set(problem.key, {});
+    work_.queue.add(problem.key);
+  }
+  work_.persist(disk);
+  trash_due_ = work_.clock.now();
+}
+
+void FolderSync::expire_trash(FileTree& disk) {
+  const Instant now = work_.clock.now();
+  trash_due_ = now + longest_sleep;
+  try {
+    Trash trash(disk, work_.clock);
+    work_.trash_watch.check_all(disk, trash, *work_.watcher);
+    if (const auto oldest = trash.expire(trash_keep_)) {
+      const Timestamp wall = work_.clock.wall();
+      const Duration age(wall - std::min(*oldest, wall));
+      const auto left = std::max<Duration>(trash_keep_ - age, limits::folder_retry_first);
+      trash_due_ = std::min(trash_due_, now + left);
+    }
+  } catch (const Error& error) {
+    log::warn("cannot empty the trash: {}", error.what());
+  }
+}
+
+void FolderSync::report_state() {
+  Report& report = work_.report;
+  report.pending = work_.queue.size();
+  report.held_deletes = attachment_.holds_deletes ? departed_files() : 0;
+  if (attachment_.holds_deletes) {
+    report.set_state(
+        State::paused,
+        fmt::format("most of the files in {} were deleted, and peers have not been "
+                    "told. Run `driftless folder confirm SPACE` to delete them everywhere, "
+                    "or `driftless folder revert SPACE` to get them back",
+                    in_quotes(attachment_.path)));
+    return;
+  }
+  const bool idle = work_.new_rules.empty() && work_.queue.idle();
+  if (idle) {
+    work_.new_directories.clear();
+  }
+  report.set_state(idle ? State::idle : State::syncing,
+                   report.has_unconfirmed()
+                       ? "a peer has changed the ignore rules, and files that were ignored here "
+                         "have not been sent. Run `driftless folder confirm SPACE` to send them, "
+                         "or ignore them again"
+                       : "");
+}
+
+}  // namespace driftless::folder

@@ -1,0 +1,56 @@
+// Versions that a peer replaced or deleted. Each is kept as .driftless/trash/TIME/KEY.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "folder/fs/names.h"
+#include "folder/types.h"
+#include "platform/host.h"
+
+namespace driftless::folder {
+
+class Trash {
+ public:
+  Trash(FileTree& disk, const platform::Clock& clock) : disk_(disk), clock_(clock) {}
+
+  /// Returns a free place for the file at `key`. The directories above that place exist, and are as
+  /// private as those above `key`.
+  std::string place_for(const std::string& key);
+  /// Whether `place_for` has been called.
+  [[nodiscard]] bool used() const { return time_.has_value(); }
+  /// Moves the file at `place` back to its key, or if that name is taken, to a conflict copy's.
+  /// Returns false if it stays.
+  bool take_back(const std::string& place);
+
+  /// By key, and newest first.
+  std::vector<TrashedFile> list(const std::string& prefix);
+  /// Moves the newest version from before `before` of each key back. A file that is in its way
+  /// goes to the trash. Throws `not_found` if there is none.
+  std::vector<TrashedFile> restore(const std::string& prefix, std::optional<Timestamp> before);
+  /// Deletes what is older than `keep`. Returns when the oldest of the rest came.
+  std::optional<Timestamp> expire(Duration keep);
+
+ private:
+  /// A directory of files that came to the trash together.
+  struct Bin {
+    Timestamp time = 0;
+    std::string key;
+  };
+  struct Item {
+    TrashedFile file;
+    std::string place;
+  };
+
+  /// Oldest first.
+  std::vector<Bin> bins();
+  std::vector<Item> items(const std::string& prefix);
+  void make_parents_like(const std::string& key, const std::string& model);
+
+  FileTree& disk_;
+  const platform::Clock& clock_;
+  std::optional<Timestamp> time_;
+};
+
+}  // namespace driftless::folder

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "folder/fs/trash.h"
+#include "folder/notes.h"
+
+namespace driftless::folder {
+
+/// Files that went to the trash although a program may have had them open for writing, which cannot
+/// be told for another user's file or on a network file system. If one of them changes afterwards,
+/// it has a version that no other device has, and so it comes back into the folder.
+class TrashWatch {
+ public:
+  TrashWatch(Node& node, const SpaceId& space);
+
+  /// Notes that the file with this stat has moved to `place`.
+  void add(const std::string& place, const FileStat& stat);
+  void save() { notes_.save(); }
+
+  /// Brings the file at `place` back if it is among these and has changed.
+  void check(FileTree& disk, Trash& trash, const std::string& place);
+  /// Does so for all of them, and has `watcher` report later changes to the rest.
+  void check_all(FileTree& disk, Trash& trash, platform::Watcher& watcher);
+
+ private:
+  NoteTable notes_;
+  std::map<std::string, FileStat> files_;
+};
+
+}  // namespace driftless::folder

@@ -1,0 +1,117 @@
+#include "folder/ignore/rules.h"
+
+#include <vector>
+
+#include "base/fail.h"
+#include "base/limits.h"
+#include "model/text.h"
+
+namespace driftless::folder {
+
+IgnoreFile IgnoreFile::read(FileTree& disk, const std::string& directory) {
+  const std::string key = child_of(directory, ignore_name);
+  const auto stat = disk.look(key);
+  if (!stat || stat->is_directory()) {
+    return {};
+  }
+  if (!stat->is_file()) {
+    return {.fault = "it is not a regular file; replace it with one"};
+  }
+  try {
+    std::string text = disk.read_text(key, limits::ignore_file_bytes).value_or("");
+    // UTF-16 without a byte order mark can pass for UTF-8, but it is full of NULs.
+    if (!is_utf8(text) || text.find('\0') != std::string::npos) {
+      return {.fault = "it is not UTF-8 text; save it as UTF-8"};
+    }
+    return {std::move(text)};
+  } catch (const Error& error) {
+    return {.fault = error.what()};
+  }
+}
+
+bool IgnoreFile::is_being_saved(FileTree& disk, const std::string& directory, Timestamp now) {
+  const std::string key = child_of(directory, ignore_name);
+  try {
+    const auto stat = disk.look(key);
+    return stat && stat->is_file() &&
+           stat->time_until_age(limits::open_file_rest, now) > Duration::zero() &&
+           disk.writers(key) == FileTree::Writers::some;
+  } catch (const Error&) {
+    return false;  // Reading it fails too, and that is reported.
+  }
+}
+
+IgnoreRules::Verdict IgnoreRules::verdict(FileTree& disk, const std::string& key,
+                                          bool is_directory) {
+  const Directory& parent = load(disk, parent_of(key));
+  if (ignored_in(parent, key, is_directory)) {
+    return Verdict::ignored;
+  }
+  return parent.unknown ? Verdict::unknown : Verdict::synced;
+}
+
+bool IgnoreRules::has_changed(FileTree& disk, const std::string& directory) const {
+  const auto known = directories_.find(directory);
+  return known != directories_.end() && !known->second.ignored &&
+         known->second.file != IgnoreFile::read(disk, directory);
+}
+
+void IgnoreRules::forget(const std::string& directory) {
+  if (directory.empty()) {
+    directories_.clear();
+    return;
+  }
+  directories_.erase(directories_.lower_bound(directory + '/'),
+                     directories_.lower_bound(directory + '0'));
+  directories_.erase(directory);
+}
+
+bool IgnoreRules::add_override(const std::string& directory, const std::string& text) {
+  forget(directory);
+  return overrides_.emplace(directory, text).second;
+}
+
+const IgnoreRules::Directory& IgnoreRules::load(FileTree& disk, const std::string& key) {
+  std::vector<std::string> unread;
+  const Directory* parent = nullptr;
+  for (std::string above = key;; above = parent_of(above)) {
+    if (const auto found = directories_.find(above); found != directories_.end()) {
+      parent = &found->second;
+      break;
+    }
+    unread.push_back(above);
+    if (above.empty()) {
+      break;
+    }
+  }
+  for (; !unread.empty(); unread.pop_back()) {
+    const std::string& next = unread.back();
+    Directory directory{.parent = parent,
+                        .prefix_bytes = next.empty() ? 0 : next.size() + 1,
+                        .ignored = parent != nullptr && ignored_in(*parent, next, true)};
+    if (!directory.ignored) {
+      const auto replaced = overrides_.find(next);
+      directory.file = replaced != overrides_.end() ? IgnoreFile{replaced->second}
+                                                    : IgnoreFile::read(disk, next);
+      directory.patterns = Patterns(directory.file.text, options_.fold_case);
+    }
+    directory.unknown = !directory.file.fault.empty() || (parent != nullptr && parent->unknown);
+    parent = &directories_.emplace(next, std::move(directory)).first->second;
+  }
+  return directories_.at(key);
+}
+
+bool IgnoreRules::ignored_in(const Directory& parent, std::string_view key,
+                             bool is_directory) const {
+  if (parent.ignored || key == options_.always) {
+    return true;
+  }
+  for (const Directory* above = &parent; above != nullptr; above = above->parent) {
+    if (const auto said = above->patterns.verdict(key.substr(above->prefix_bytes), is_directory)) {
+      return *said;
+    }
+  }
+  return false;
+}
+
+}  // namespace driftless::folder

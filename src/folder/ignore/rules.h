@@ -1,0 +1,76 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "folder/fs/names.h"
+#include "folder/ignore/patterns.h"
+
+namespace driftless::folder {
+
+/// What one directory's ignore file says. A directory without one has an empty text.
+struct IgnoreFile {
+  std::string text;
+  std::string fault;  ///< Why the rules cannot be known, and what to do; empty if they can.
+
+  /// Throws only if the directory itself cannot be inspected.
+  static IgnoreFile read(FileTree& disk, const std::string& directory);
+  /// Whether a program is writing it. Half of it must not let out what it is there to keep in.
+  static bool is_being_saved(FileTree& disk, const std::string& directory, Timestamp now);
+
+  friend bool operator==(const IgnoreFile&, const IgnoreFile&) = default;
+};
+
+/// A folder's ignore files, each read when it is first needed.
+class IgnoreRules {
+ public:
+  enum class Verdict : std::uint8_t {
+    synced,
+    ignored,
+    unknown,  ///< An ignore file above the key has a fault. Guessing could leak the key's file.
+  };
+  struct Options {
+    std::string always;  ///< A key that is ignored whatever the rules say, unless it is empty.
+    bool fold_case = false;
+  };
+  /// Rules by directory, to use in place of those on the disk.
+  using Overrides = std::map<std::string, std::string>;
+
+  explicit IgnoreRules(Options options, Overrides overrides = {})
+      : options_(std::move(options)), overrides_(std::move(overrides)) {}
+
+  Verdict verdict(FileTree& disk, const std::string& key, bool is_directory);
+  /// The directory's ignore file as it was read. It is empty if the directory is ignored.
+  const IgnoreFile& file_of(FileTree& disk, const std::string& directory) {
+    return load(disk, directory).file;
+  }
+  /// Whether the directory's ignore file was read, and now says something else.
+  bool has_changed(FileTree& disk, const std::string& directory) const;
+  /// Reads the files in and under `directory` anew.
+  void forget(const std::string& directory);
+
+  [[nodiscard]] const Options& options() const { return options_; }
+  [[nodiscard]] const Overrides& overrides() const { return overrides_; }
+  /// Returns false, and changes nothing, if the directory has an override already.
+  bool add_override(const std::string& directory, const std::string& text);
+
+ private:
+  struct Directory {
+    const Directory* parent = nullptr;
+    std::size_t prefix_bytes = 0;  ///< Of its key and the slash.
+    bool ignored = false;
+    bool unknown = false;  ///< Its own ignore file, or one above it, has a fault.
+    IgnoreFile file;
+    Patterns patterns;
+  };
+
+  const Directory& load(FileTree& disk, const std::string& key);
+  [[nodiscard]] bool ignored_in(const Directory& parent, std::string_view key,
+                                bool is_directory) const;
+
+  Options options_;
+  Overrides overrides_;
+  std::map<std::string, Directory> directories_;
+};
+
+}  // namespace driftless::folder

@@ -1,0 +1,71 @@
+#include "folder/notes.h"
+
+#include <array>
+
+#include "base/limits.h"
+
+namespace driftless::folder {
+namespace {
+
+/// In the order of `NoteTable::Kind`.
+constexpr std::array kind_names{"folder-file/", "folder-private/", "folder-rules/",
+                                "folder-trashed/", "folder-origin/"};
+
+}  // namespace
+
+NoteTable::NoteTable(Node& node, const SpaceId& space, Kind kind)
+    : node_(node), prefix_(kind_names.at(static_cast<std::size_t>(kind)) + space.hex() + "/") {}
+
+void NoteTable::erase_all(Node& node, const SpaceId& space) {
+  for (std::size_t kind = 0; kind < kind_names.size(); ++kind) {
+    NoteTable table(node, space, static_cast<Kind>(kind));
+    table.read([&](const std::string& name, Decoder&) {
+      table.set(name, std::nullopt);
+      if (table.unsaved_.size() == limits::round_keys) {
+        table.save();
+      }
+    });
+    table.save();
+  }
+}
+
+std::vector<SpaceId> NoteTable::spaces(Node& node) {
+  const std::string prefix = kind_names.at(static_cast<std::size_t>(Kind::origin));
+  std::vector<SpaceId> found;
+  for (const Note& note : node.read_notes(prefix, "", UINT32_MAX)) {
+    found.push_back(SpaceId::parse(note.name.substr(prefix.size(), 2 * SpaceId::size)));
+  }
+  return found;
+}
+
+void NoteTable::read(const std::function<void(std::string, Decoder&)>& visit) const {
+  std::string after;
+  for (std::vector<Note> page;
+       !(page = node_.read_notes(prefix_, after, limits::round_keys)).empty();
+       after = page.back().name) {
+    for (const Note& note : page) {
+      const Bytes bytes = note.value.value_or("");
+      Decoder value(bytes, "a folder's note");
+      visit(note.name.substr(prefix_.size()), value);
+    }
+  }
+}
+
+void NoteTable::set(const std::string& name, std::optional<Bytes> value) {
+  unsaved_.insert_or_assign(prefix_ + name, std::move(value));
+}
+
+void NoteTable::save() {
+  if (unsaved_.empty()) {
+    return;
+  }
+  std::vector<Note> notes;
+  notes.reserve(unsaved_.size());
+  for (const auto& [name, value] : unsaved_) {
+    notes.push_back({name, value});
+  }
+  node_.write_notes(notes);
+  unsaved_.clear();
+}
+
+}  // namespace driftless::folder

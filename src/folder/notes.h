@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/codec.h"
+#include "driftless/node.h"
+
+namespace driftless::folder {
+
+/// One kind of a folder's durable state: the node's notes whose names start with a prefix.
+class NoteTable {
+ public:
+  enum class Kind : std::uint8_t {
+    records,        ///< A key: its `SyncRecord`.
+    private_files,  ///< A key: the mode and content of the private file that it last had.
+    former_rules,   ///< A number and a directory: its ignore rules before a peer changed them.
+    trashed_files,  ///< A place in the trash: the stat of a file that may still be open.
+    origin,         ///< One note: which directory the records were made for.
+  };
+
+  NoteTable(Node& node, const SpaceId& space, Kind kind);
+  /// Erases the notes of every kind.
+  static void erase_all(Node& node, const SpaceId& space);
+  /// The spaces that have had a folder, and whose notes have not been erased.
+  static std::vector<SpaceId> spaces(Node& node);
+
+  /// Visits the saved notes in order of their names, which are given without the prefix.
+  void read(const std::function<void(std::string name, Decoder& value)>& visit) const;
+  /// A value of nothing erases the note. The change lasts once `save` has returned.
+  void set(const std::string& name, std::optional<Bytes> value);
+  void save();
+
+ private:
+  Node& node_;
+  std::string prefix_;
+  std::map<std::string, std::optional<Bytes>> unsaved_;
+};
+
+}  // namespace driftless::folder

@@ -1,0 +1,127 @@
+#include "folder/plan/local_file.h"
+
+#include <blake3.h>
+
+#include "base/limits.h"
+
+namespace driftless::folder {
+namespace {
+
+constexpr std::string_view restless = "it is still being written";
+
+/// Renaming a directory leaves its files' stats alone, so they need not be read again.
+std::optional<Content> content_by_stat(const Workspace& work, const KeyState& state) {
+  const FileStat& stat = *state.stat;
+  if (stat.is_coarse() || work.records.of(state.key).reread) {
+    return std::nullopt;
+  }
+  for (const std::string& twin : work.records.with_inode(stat.inode)) {
+    const SyncRecord& record = work.records.of(twin);
+    if (record.describes(stat) && !record.reread && base_name(twin) == base_name(state.key)) {
+      return record.synced->content;
+    }
+  }
+  return std::nullopt;
+}
+
+/// How much longer the file must stay unchanged before it is read.
+Duration time_until_rest(const Workspace& work, FileTree& disk, KeyState& state) {
+  const auto until = [&](Duration age) {
+    return state.stat->time_until_age(age, work.clock.wall());
+  };
+  if (until(limits::file_rest) > Duration::zero()) {
+    return until(limits::file_rest);
+  }
+  if (!state.stat->is_file() ||
+      (until(limits::mapped_write_age) == Duration::zero() && !work.records.of(state.key).reread)) {
+    return {};
+  }
+  const auto writers = disk.writers(state.key);
+  state.may_be_open = writers != FileTree::Writers::none;
+  if (writers == FileTree::Writers::unknown &&
+      until(limits::mapped_write_age) == Duration::zero()) {
+    state.may_be_open = false;  // Otherwise every start would read it.
+  }
+  return writers == FileTree::Writers::some ? until(limits::open_file_rest) : Duration::zero();
+}
+
+std::optional<Content> read_content(Workspace& work, FileTree& disk, KeyState& state) {
+  if (const auto known = content_by_stat(work, state)) {
+    return known;
+  }
+  if (const Duration wait = time_until_rest(work, disk, state); wait > Duration::zero()) {
+    work.queue.put_off(state.key, wait, restless);
+    return std::nullopt;
+  }
+
+  const FileStat& stat = *state.stat;
+  Content content{.kind = stat.is_file() ? Kind::file : Kind::symlink};
+  const bool keep = !Content{.kind = content.kind, .size = stat.size}.is_large();
+  std::string bytes;
+  blake3_hasher hasher;
+  blake3_hasher_init(&hasher);
+  ++work.report.files_read;
+  const bool whole = disk.read(state.key, stat, [&](std::string_view part) {
+    work.check_stop();
+    blake3_hasher_update(&hasher, part.data(), part.size());
+    content.size += part.size();
+    bytes += keep ? part : "";
+  });
+  if (!whole) {
+    work.queue.put_off(state.key, limits::file_rest, restless);
+    return std::nullopt;
+  }
+  blake3_hasher_finalize(&hasher, reinterpret_cast<std::uint8_t*>(content.hash.data.data()),
+                         Digest::size);
+  if (keep) {
+    state.bytes = std::move(bytes);
+  }
+  return content;
+}
+
+/// Attributes that have not changed on the disk keep their values in the space, which the file
+/// system may have been unable to hold.
+Version local_version(const Content& content, const FileStat& stat, const SyncRecord& record,
+                      const Traits& traits) {
+  Version version{content, stat.executable && traits.has_modes, stat.mtime_ns};
+  if (record.synced && record.synced->content.kind == content.kind) {
+    const bool known = record.stat.type == stat.type;
+    if (!traits.has_modes || (known && stat.executable == record.stat.executable)) {
+      version.executable = record.synced->executable;
+    }
+    if (known && stat.mtime_ns == record.stat.mtime_ns) {
+      version.mtime_ns = record.synced->mtime_ns;
+    }
+  }
+  return version;
+}
+
+}  // namespace
+
+bool read_local(Workspace& work, FileTree& disk, KeyState& state) {
+  SyncRecord record = work.records.of(state.key);
+  auto& local = state.facts.local;
+  state.changed = state.stat && (record.reread || !record.describes(*state.stat));
+  if (state.stat && state.stat->is_directory()) {
+    local = Version{};
+  } else if (state.changed) {
+    const auto content = read_content(work, disk, state);
+    if (!content) {
+      return false;
+    }
+    local = local_version(*content, *state.stat, record, work.traits);
+  } else if (state.stat) {
+    local = record.synced;
+  }
+  if (const auto intent = std::exchange(record.intent, std::nullopt)) {
+    if (local && local->content == intent->version.content) {
+      record = state.as_record();
+      disk.include_in_sync(state.key);
+    }
+    work.records.set(state.key, record);
+  }
+  state.facts.synced = record.synced;
+  return true;
+}
+
+}  // namespace driftless::folder

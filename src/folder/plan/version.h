@@ -1,0 +1,61 @@
+// What a file is, in terms that the disk and the space share.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/crypto.h"
+#include "driftless/entries.h"
+
+namespace driftless::folder {
+
+using Kind = FileMeta::Kind;
+
+/// Two files with equal content are the same version as far as losing one goes.
+struct Content {
+  Kind kind = Kind::directory;
+  Digest hash;  ///< Zero for a directory.
+  std::uint64_t size = 0;
+
+  [[nodiscard]] bool is_directory() const { return kind == Kind::directory; }
+  /// Large content is lent to the node: the file is the only copy on this device.
+  [[nodiscard]] bool is_large() const;
+  [[nodiscard]] std::string cid() const;
+
+  friend bool operator==(const Content&, const Content&) = default;
+};
+
+/// By default, a directory. Directories have no attributes, so all of them are equal.
+struct Version {
+  Content content;
+  bool executable = false;
+  std::int64_t mtime_ns = 0;
+
+  [[nodiscard]] bool is_directory() const { return content.is_directory(); }
+  [[nodiscard]] FileMeta meta() const { return {content.kind, executable, mtime_ns}; }
+
+  friend bool operator==(const Version&, const Version&) = default;
+};
+
+/// Empty for a tombstone. An entry without meta is a file that dates from its timestamp.
+std::optional<Version> version_of(const EntryInfo& entry);
+/// Whether the entry is a tombstone or plain content, rather than the root of a graph of blocks.
+bool is_plain(const EntryInfo& entry);
+
+/// Where a version that lost `key` is kept, such as "a/plan.conflict-20240131-174500-1a2b3c4d.txt".
+/// It depends on nothing but its arguments, so every device comes to the same name.
+std::string conflict_key(std::string_view key, const Version& loser);
+/// The key with `suffix` after its name. Where that would pass a limit the name is shortened, and
+/// if that is not enough, it moves to a directory further up.
+std::string with_suffix(std::string_view key, std::string_view suffix);
+
+struct ConflictOrigin {
+  std::string key;
+  bool is_certain = true;  ///< False if the copy's name is so long that it may have been shortened.
+};
+/// The key that a conflict copy came from, to judge by its name. Empty for any other file.
+std::optional<ConflictOrigin> conflict_origin(std::string_view key);
+
+}  // namespace driftless::folder

@@ -1,0 +1,1 @@
+driftless_module(platform USES driftless_base)

@@ -1,0 +1,340 @@
+#include "platform/linux_file_tree.h"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <csignal>
+#include <cstdio>
+#include <memory>
+
+#include "base/fail.h"
+#include "base/file_times.h"
+#include "base/file_writer.h"
+#include "base/limits.h"
+#include "base/paths.h"
+#include "platform/permissions.h"
+
+namespace driftless::platform {
+namespace {
+
+/// A lease on these file systems says nothing about writers on other machines.
+bool is_remote(int file) {
+  struct statfs system{};
+  return ::fstatfs(file, &system) == 0 &&
+         (system.f_type == NFS_SUPER_MAGIC || system.f_type == CIFS_SUPER_MAGIC ||
+          system.f_type == SMB2_SUPER_MAGIC || system.f_type == CEPH_SUPER_MAGIC ||
+          system.f_type == V9FS_MAGIC);
+}
+
+}  // namespace
+
+std::optional<FileStat> LinuxFileTree::look(const std::string& key) {
+  const Place place = resolver_.find(key);
+  const auto stat = place ? resolver_.stat_in(place.directory, place.name, key) : std::nullopt;
+  return stat && resolver_.is_spelled(place.directory, key) ? stat : std::nullopt;
+}
+
+bool LinuxFileTree::is_taken(const std::string& key) {
+  const Place place = resolver_.find(key);
+  return place && resolver_.stat_in(place.directory, place.name, key);
+}
+
+std::vector<FileTree::Child> LinuxFileTree::list(const std::string& key) {
+  std::vector<Child> children;
+  if (const Descriptor directory = resolver_.open_directory(key, O_PATH)) {
+    for (std::string& name : resolver_.names_in(directory, key)) {
+      if (const auto stat = resolver_.stat_in(directory, name, paths::child_of(key, name))) {
+        children.push_back({std::move(name), *stat});
+      }
+    }
+  }
+  return children;
+}
+
+bool LinuxFileTree::read(const std::string& key, const FileStat& stat, const Sink& sink) {
+  if (stat.type == FileStat::Type::symlink) {
+    const Place place = resolver_.require(key);
+    std::array<char, limits::key_bytes> target{};
+    const ssize_t size = ::readlinkat(place.at(), place.name.c_str(), target.data(), target.size());
+    if (size < 0 && errno != ENOENT && errno != EINVAL) {
+      resolver_.fail_at("read", key);
+    }
+    sink({target.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0))});
+    return size >= 0 && look(key) == stat;
+  }
+  const Descriptor file = resolver_.open_file(key);
+  const auto unchanged = [&] { return file && resolver_.stat_in(file, "", key) == stat; };
+  if (!unchanged()) {
+    return false;
+  }
+  std::string buffer(std::min(stat.size, limits::read_piece_bytes), '\0');
+  for (std::uint64_t left = stat.size; left > 0;) {
+    const ssize_t size = ::read(file.number(), buffer.data(), std::min(left, buffer.size()));
+    if (size < 0) {
+      resolver_.fail_at("read", key);
+    }
+    if (size == 0) {
+      return false;
+    }
+    sink({buffer.data(), static_cast<std::size_t>(size)});
+    left -= static_cast<std::uint64_t>(size);
+  }
+  return unchanged();
+}
+
+Source LinuxFileTree::open(const std::string& key) {
+  const auto file = std::make_shared<Descriptor>(resolver_.open_file(key));
+  return [file, whole = path(key)](char* buffer, std::size_t capacity) {
+    const ssize_t size = *file ? ::read(file->number(), buffer, capacity) : 0;
+    if (size < 0) {
+      fail_errno("read", whole);
+    }
+    return static_cast<std::size_t>(size);
+  };
+}
+
+FileTree::Writers LinuxFileTree::writers(const std::string& key) {
+  // Linux refuses a read lease on a file that is open for writing. The lease ends with the
+  // descriptor. A writer that comes meanwhile raises a signal: SIGURG is ignored by default.
+  const Descriptor file = resolver_.open_file(key);
+  if (!file) {
+    return Writers::none;
+  }
+  if (is_remote(file.number()) || ::fcntl(file.number(), F_SETSIG, SIGURG) != 0) {
+    return Writers::unknown;
+  }
+  if (::fcntl(file.number(), F_SETLEASE, F_RDLCK) == 0) {
+    return Writers::none;
+  }
+  return errno == EAGAIN ? Writers::some : Writers::unknown;
+}
+
+std::uint64_t LinuxFileTree::device_of(const std::string& directory) {
+  if (const auto known = devices_.find(directory); known != devices_.end()) {
+    return known->second;
+  }
+  const Descriptor opened = resolver_.open_directory(directory, O_PATH);
+  struct stat status{};
+  if (!opened || ::fstat(opened.number(), &status) != 0) {
+    return directory.empty() ? 0 : device_of(paths::parent_of(directory));
+  }
+  return devices_[directory] = status.st_dev;
+}
+
+std::string LinuxFileTree::volume_of(const std::string& key) {
+  std::string top = paths::parent_of(key);
+  const std::uint64_t device = device_of(top);
+  if (device == device_of("")) {
+    return {};
+  }
+  while (!top.empty() && device_of(paths::parent_of(top)) == device) {
+    top = paths::parent_of(top);
+  }
+  return top;
+}
+
+void LinuxFileTree::watch(Watcher& watcher, const std::string& key) {
+  if (const std::string whole = path(key); whole.size() < PATH_MAX) {
+    watcher.watch(key, whole);
+  } else if (const Descriptor directory = resolver_.open_directory(key, O_PATH)) {
+    watcher.watch(key, fmt::format("/proc/self/fd/{}/.", directory.number()));
+  }
+}
+
+void LinuxFileTree::write_file(const Place& place, const std::string& key, bool executable,
+                               const Fill& fill) {
+  const Descriptor file(::openat(place.at(), place.name.c_str(),
+                                 O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                                 executable ? 0777 : 0666));
+  if (!file) {
+    resolver_.fail_at("create", key);
+  }
+  FileWriter writer(file);
+  fill([&](std::string_view bytes) {
+    if (writer.write(bytes)) {
+      return;
+    }
+    if (errno == EFBIG) {
+      fail(ErrorCode::invalid, "this file system cannot hold so large a file");
+    }
+    resolver_.fail_at("write", key);
+  });
+}
+
+void LinuxFileTree::write_symlink(const Place& place, const std::string& key, const Fill& fill) {
+  std::string target;
+  fill([&](std::string_view bytes) {
+    if (target.append(bytes).size() >= limits::key_bytes) {
+      fail(ErrorCode::invalid, "it is a symlink with too long a target");
+    }
+  });
+  if (target.empty() || target.find('\0') != std::string::npos) {
+    fail(ErrorCode::invalid, "it is a symlink whose target is not a path");
+  }
+  if (::symlinkat(target.c_str(), place.at(), place.name.c_str()) == 0) {
+    return;
+  }
+  if (is_unsupported(errno)) {
+    fail(ErrorCode::invalid, "this file system cannot hold a symlink");
+  }
+  resolver_.fail_at("create", key);
+}
+
+void LinuxFileTree::set_mtime(const Place& place, const std::string& key, std::int64_t mtime_ns) {
+  if (::utimensat(place.at(), place.name.c_str(), times_with_mtime(mtime_ns).data(),
+                  AT_SYMLINK_NOFOLLOW) != 0) {
+    resolver_.fail_at("set the time of", key);
+  }
+  unsynced_.insert(key);
+}
+
+void LinuxFileTree::create(const std::string& key, const FileMeta& meta, const Fill& fill) {
+  const Place place = resolver_.require(key);
+  try {
+    meta.kind == FileMeta::Kind::file ? write_file(place, key, meta.executable, fill)
+                                      : write_symlink(place, key, fill);
+    set_mtime(place, key, meta.mtime_ns);
+  } catch (...) {
+    ::unlinkat(place.at(), place.name.c_str(), 0);
+    throw;
+  }
+  name_changed(key, true);
+}
+
+void LinuxFileTree::change_mode(const std::string& key,
+                                const std::function<FileMode(FileMode)>& change) {
+  if (const Descriptor file = resolver_.open_file(key)) {
+    if (!change_permission_bits(file, change)) {
+      resolver_.fail_at("set the permissions of", key);
+    }
+    unsynced_.insert(key);
+  }
+}
+
+void LinuxFileTree::set_attributes(const std::string& key, const FileMeta& meta) {
+  change_mode(key, [&](FileMode mode) { return with_exec(mode, meta.executable); });
+  set_mtime(resolver_.require(key), key, meta.mtime_ns);
+}
+
+void LinuxFileTree::restrict(const std::string& key, FileMode allowed) {
+  change_mode(key, [&](FileMode mode) { return static_cast<FileMode>(mode & allowed); });
+}
+
+void LinuxFileTree::copy_permissions(const std::string& from, const std::string& to) {
+  const Descriptor source = resolver_.open_file(from);
+  const Descriptor target = resolver_.open_file(to);
+  if (source && target && !platform::copy_permissions(source, target)) {
+    resolver_.fail_at("set the permissions of", to);
+  }
+  unsynced_.insert(to);
+}
+
+bool LinuxFileTree::make_directory(const std::string& key, FileMode mode) {
+  const Place place = resolver_.require(key);
+  if (::mkdirat(place.at(), place.name.c_str(), mode) != 0) {
+    if (errno != EEXIST) {
+      resolver_.fail_at("create", key);
+    }
+    return false;
+  }
+  name_changed(key, true);
+  return true;
+}
+
+bool LinuxFileTree::move(const std::string& from, const std::string& to) {
+  const Place source = resolver_.require(from);
+  const Place target = resolver_.require(to);
+  int result = ::renameat2(source.at(), source.name.c_str(), target.at(), target.name.c_str(),
+                           RENAME_NOREPLACE);
+  if (result != 0 && errno == EINVAL) {
+    // The file system lacks the flag.
+    if (is_taken(to)) {
+      return false;
+    }
+    result = ::renameat(source.at(), source.name.c_str(), target.at(), target.name.c_str());
+  }
+  if (result != 0 && errno != EEXIST) {
+    resolver_.fail_at("move a file to", to);
+  }
+  if (result == 0) {
+    name_changed(from, false);
+    name_changed(to, true);
+  }
+  return result == 0;
+}
+
+bool LinuxFileTree::exchange(const std::string& one, const std::string& other) {
+  const Place first = resolver_.require(one);
+  const Place second = resolver_.require(other);
+  if (::renameat2(first.at(), first.name.c_str(), second.at(), second.name.c_str(),
+                  RENAME_EXCHANGE) != 0) {
+    if (errno != EINVAL && errno != ENOENT) {
+      resolver_.fail_at("replace", other);
+    }
+    return false;
+  }
+  name_changed(one, true);
+  name_changed(other, true);
+  return true;
+}
+
+bool LinuxFileTree::remove_directory(const std::string& key) {
+  const Place place = resolver_.find(key);
+  if (place && ::unlinkat(place.at(), place.name.c_str(), AT_REMOVEDIR) != 0) {
+    if (errno == ENOTEMPTY || errno == EEXIST) {
+      return false;
+    }
+    if (errno != ENOENT) {
+      resolver_.fail_at("remove", key);
+    }
+  }
+  name_changed(key, false);
+  return true;
+}
+
+void LinuxFileTree::remove_file(const std::string& key) {
+  const Place place = resolver_.find(key);
+  if (place && ::unlinkat(place.at(), place.name.c_str(), 0) != 0 && errno != ENOENT) {
+    resolver_.fail_at("remove", key);
+  }
+  name_changed(key, false);
+}
+
+void LinuxFileTree::name_changed(const std::string& key, bool exists) {
+  unsynced_.insert(paths::parent_of(key));
+  resolver_.name_changed(key, exists);
+}
+
+void LinuxFileTree::include_in_sync(const std::string& key) {
+  // The name may have gone with a directory above it, or have come with one.
+  std::string above = key;
+  while (unsynced_.insert(above).second && !above.empty()) {
+    above = paths::parent_of(above);
+  }
+}
+
+void LinuxFileTree::sync() {
+  bool whole = unsynced_.size() > limits::separate_syncs;
+  for (auto key = unsynced_.begin(); !whole && key != unsynced_.end(); ++key) {
+    Descriptor opened;
+    try {
+      opened = key->empty() ? resolver_.open_directory("", O_RDONLY) : resolver_.open_file(*key);
+    } catch (const Error&) {
+      whole = true;  // Its permissions do not let it be opened.
+    }
+    if (opened && ::fsync(opened.number()) != 0 && errno != EINVAL && errno != EROFS) {
+      resolver_.fail_at("sync", *key);
+    }
+  }
+  if (whole && ::syncfs(resolver_.root().number()) != 0) {
+    resolver_.fail_at("sync", "");
+  }
+  unsynced_.clear();
+}
+
+}  // namespace driftless::platform

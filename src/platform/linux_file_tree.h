@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "platform/file_tree.h"
+#include "platform/path_resolver.h"
+
+namespace driftless::platform {
+
+class LinuxFileTree final : public FileTree {
+ public:
+  explicit LinuxFileTree(const std::string& path) : FileTree(path), resolver_(path) {}
+
+  [[nodiscard]] Identity identity() const override { return resolver_.identity(); }
+  void match_spelling() override { resolver_.match_spelling(); }
+
+  std::optional<FileStat> look(const std::string& key) override;
+  bool is_taken(const std::string& key) override;
+  std::vector<Child> list(const std::string& key) override;
+  bool read(const std::string& key, const FileStat& stat, const Sink& sink) override;
+  Source open(const std::string& key) override;
+  Writers writers(const std::string& key) override;
+  std::string volume_of(const std::string& key) override;
+  void watch(Watcher& watcher, const std::string& key) override;
+
+  void create(const std::string& key, const FileMeta& meta, const Fill& fill) override;
+  void set_attributes(const std::string& key, const FileMeta& meta) override;
+  void copy_permissions(const std::string& from, const std::string& to) override;
+  void restrict(const std::string& key, FileMode allowed) override;
+  bool make_directory(const std::string& key, FileMode mode) override;
+  bool move(const std::string& from, const std::string& to) override;
+  bool exchange(const std::string& one, const std::string& other) override;
+  bool remove_directory(const std::string& key) override;
+  void remove_file(const std::string& key) override;
+
+  void include_in_sync(const std::string& key) override;
+  void sync() override;
+
+ private:
+  using Place = PathResolver::Place;
+
+  void write_file(const Place& place, const std::string& key, bool executable, const Fill& fill);
+  void write_symlink(const Place& place, const std::string& key, const Fill& fill);
+  void set_mtime(const Place& place, const std::string& key, std::int64_t mtime_ns);
+  void change_mode(const std::string& key, const std::function<FileMode(FileMode)>& change);
+  std::uint64_t device_of(const std::string& directory);
+  void name_changed(const std::string& key, bool exists);
+
+  PathResolver resolver_;
+  std::set<std::string> unsynced_;
+  std::map<std::string, std::uint64_t> devices_;  ///< By directory.
+};
+
+}  // namespace driftless::platform

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "base/descriptor.h"
+
+namespace driftless::platform {
+
+/// Notices where file systems are mounted and unmounted. No inotify event tells of that.
+class MountTable {
+ public:
+  MountTable();
+
+  /// A descriptor that signals POLLPRI once after each change.
+  [[nodiscard]] int signal() const { return signal_.number(); }
+  /// The keys of the places under `root` that have become mount points, or have ceased to be, since
+  /// the last call.
+  std::set<std::string> take_changes(const std::string& root);
+
+ private:
+  Descriptor signal_;
+  /// Polling clears a descriptor's signal, so `take_changes` needs one of its own.
+  Descriptor changed_;
+  std::set<std::string> points_;
+};
+
+}  // namespace driftless::platform

@@ -1,0 +1,183 @@
+#include "platform/path_resolver.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <memory>
+
+#include "base/fail.h"
+#include "base/paths.h"
+
+namespace driftless::platform {
+namespace {
+
+/// Whether the call failed because nothing of the kind asked for is there.
+bool found_nothing() { return errno == ENOENT || errno == ENOTDIR || errno == ELOOP; }
+
+struct Status {
+  FileTree::Identity identity;
+  FileStat stat;
+};
+
+/// An empty `name` stands for the directory itself. Sets `errno` if it returns nothing.
+std::optional<Status> status_of(const Descriptor& directory, const std::string& name) {
+  struct statx found{};
+  if (::statx(directory.number(), name.c_str(),
+              AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH | AT_NO_AUTOMOUNT,
+              STATX_BASIC_STATS | STATX_MNT_ID, &found) != 0) {
+    return std::nullopt;
+  }
+  struct stat status{};
+  status.st_mode = found.stx_mode;
+  status.st_ino = found.stx_ino;
+  status.st_nlink = found.stx_nlink;
+  status.st_size = static_cast<off_t>(found.stx_size);
+  status.st_mtim = {found.stx_mtime.tv_sec, found.stx_mtime.tv_nsec};
+  status.st_ctim = {found.stx_ctime.tv_sec, found.stx_ctime.tv_nsec};
+  const std::uint64_t device = std::uint64_t{found.stx_dev_major} << 32U | found.stx_dev_minor;
+  // A kernel before 5.8 gives no mount ids, and there a device stands for a mount.
+  const std::uint64_t mount = (found.stx_mask & STATX_MNT_ID) != 0 ? found.stx_mnt_id : device;
+  return Status{{mount, device, found.stx_ino}, FileStat::of(status)};
+}
+
+}  // namespace
+
+PathResolver::PathResolver(std::string path)
+    : path_(std::move(path)), root_(::open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
+  const auto status = root_ ? status_of(root_, "") : std::nullopt;
+  if (!status) {
+    fail_errno("open", path_);
+  }
+  identity_ = status->identity;
+}
+
+void PathResolver::fail_at(std::string_view action, std::string_view key) const {
+  const int error = errno;
+  if (error == ENAMETOOLONG || error == EILSEQ || error == EINVAL) {
+    fail(ErrorCode::invalid, "this file system cannot hold its name");
+  }
+  const std::string whole = key.empty() ? path_ : paths::child_of(path_, key);
+  errno = error;
+  fail_errno(action, whole);
+}
+
+Descriptor PathResolver::open_directory(const std::string& key, int flags) {
+  flags |= O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
+  Descriptor directory;
+  for (std::size_t begin = 0; begin <= key.size();) {
+    const std::size_t end = std::min(key.find('/', begin), key.size());
+    const std::string name = key.empty() ? "." : key.substr(begin, end - begin);
+    const Descriptor& parent = begin == 0 ? root_ : directory;
+    Descriptor next(
+        ::openat(parent.number(), name.c_str(), end == key.size() ? flags : flags | O_PATH));
+    if (!next && found_nothing()) {
+      return {};
+    }
+    const auto status = next ? status_of(next, "") : std::nullopt;
+    if (!status) {
+      fail_at("open", key.substr(0, end));
+    }
+    if (status->identity.mount != identity_.mount) {
+      fail(ErrorCode::invalid, "it lies beyond the mount point {}", in_quotes(key.substr(0, end)));
+    }
+    if (spellings_ && !key.empty() && !is_spelled(parent, key.substr(0, end))) {
+      return {};
+    }
+    directory = std::move(next);
+    begin = end + 1;
+  }
+  return directory;
+}
+
+PathResolver::Place PathResolver::find(const std::string& key) {
+  return {open_directory(paths::parent_of(key), O_PATH), std::string(paths::base_name(key))};
+}
+
+PathResolver::Place PathResolver::require(const std::string& key) {
+  Place place = find(key);
+  if (!place) {
+    fail(ErrorCode::failed, "{} is no longer a directory",
+         in_quotes(paths::child_of(path_, paths::parent_of(key))));
+  }
+  return place;
+}
+
+Descriptor PathResolver::open_file(const std::string& key) {
+  const Place place = find(key);
+  if (!place) {
+    return {};
+  }
+  // Without O_NONBLOCK, a pipe that has taken the file's place would block this for good.
+  Descriptor file(::openat(place.at(), place.name.c_str(),
+                           O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+  if (!file && !found_nothing()) {
+    fail_at("open", key);
+  }
+  return file;
+}
+
+std::optional<FileStat> PathResolver::stat_in(const Descriptor& directory, const std::string& name,
+                                              const std::string& key) const {
+  const auto status = status_of(directory, name);
+  if (!status) {
+    if (!found_nothing()) {
+      fail_at("inspect", key);
+    }
+    return std::nullopt;
+  }
+  const bool mount_point = status->identity.mount != identity_.mount;
+  return mount_point ? FileStat{.type = FileStat::Type::other} : status->stat;
+}
+
+std::vector<std::string> PathResolver::names_in(const Descriptor& directory,
+                                                const std::string& key) const {
+  const int readable = ::openat(directory.number(), ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (readable < 0) {
+    fail_at("list", key);
+  }
+  const auto close = [](DIR* opened) { ::closedir(opened); };
+  const std::unique_ptr<DIR, decltype(close)> stream(::fdopendir(readable), close);
+  if (!stream) {
+    const Descriptor unowned(readable);
+    fail_at("list", key);
+  }
+  std::vector<std::string> names;
+  for (;;) {
+    errno = 0;
+    const dirent* item = ::readdir(stream.get());  // NOLINT(concurrency-mt-unsafe): not shared.
+    if (item == nullptr && errno != 0) {
+      fail_at("list", key);
+    }
+    if (item == nullptr) {
+      return names;
+    }
+    if (const std::string_view name = item->d_name; name != "." && name != "..") {
+      names.emplace_back(name);
+    }
+  }
+}
+
+bool PathResolver::is_spelled(const Descriptor& parent, const std::string& key) {
+  if (!spellings_) {
+    return true;
+  }
+  const std::string directory = paths::parent_of(key);
+  auto& known = (*spellings_)[directory];
+  if (!known.contains(paths::base_name(key))) {
+    const auto names = names_in(parent, directory);
+    known = {names.begin(), names.end()};
+  }
+  return known.contains(paths::base_name(key));
+}
+
+void PathResolver::name_changed(const std::string& key, bool exists) {
+  if (spellings_ && exists) {
+    (*spellings_)[paths::parent_of(key)].emplace(paths::base_name(key));
+  } else if (spellings_) {
+    (*spellings_)[paths::parent_of(key)].erase(std::string(paths::base_name(key)));
+  }
+}
+
+}  // namespace driftless::platform

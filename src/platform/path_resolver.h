@@ -1,0 +1,63 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/descriptor.h"
+#include "platform/file_tree.h"
+
+namespace driftless::platform {
+
+/// Opens paths under one directory a component at a time, so that it follows no symlink, crosses no
+/// mount point and has no limit on a path's length.
+class PathResolver {
+ public:
+  /// An open directory and a name in it.
+  struct Place {
+    Descriptor directory;
+    std::string name;
+
+    [[nodiscard]] int at() const { return directory.number(); }
+    explicit operator bool() const { return static_cast<bool>(directory); }
+  };
+
+  explicit PathResolver(std::string path);
+
+  [[nodiscard]] const Descriptor& root() const { return root_; }
+  [[nodiscard]] const FileTree::Identity& identity() const { return identity_; }
+
+  /// These three give an empty descriptor if the path leads nowhere.
+  Descriptor open_directory(const std::string& key, int flags);
+  Descriptor open_file(const std::string& key);
+  Place find(const std::string& key);
+  /// Throws where `find` would give nothing.
+  Place require(const std::string& key);
+
+  /// Empty if the directory has no such name. `key` is for messages.
+  std::optional<FileStat> stat_in(const Descriptor& directory, const std::string& name,
+                                  const std::string& key) const;
+  std::vector<std::string> names_in(const Descriptor& directory, const std::string& key) const;
+
+  /// From now on a name is found only as the file system spells it.
+  void match_spelling() { spellings_.emplace(); }
+  bool is_spelled(const Descriptor& parent, const std::string& key);
+  /// Must follow each change to a name.
+  void name_changed(const std::string& key, bool exists);
+
+  /// Throws for `errno`, as `invalid` if the file system can never hold the file.
+  [[noreturn]] void fail_at(std::string_view action, std::string_view key) const;
+
+ private:
+  std::string path_;
+  Descriptor root_;
+  FileTree::Identity identity_;
+  /// The names that are known to be stored as they are spelled, by directory.
+  std::optional<std::map<std::string, std::set<std::string, std::less<>>>> spellings_;
+};
+
+}  // namespace driftless::platform

@@ -1,0 +1,21 @@
+// Who may use an open file. These calls succeed on a file system that has no permissions. Where
+// they return false, `errno` says why.
+#pragma once
+
+#include <functional>
+
+#include "base/descriptor.h"
+#include "base/file_stat.h"
+
+namespace driftless::platform {
+
+/// Whether an `errno` means that the file system lacks a feature.
+bool is_unsupported(int error);
+
+/// Leaves the set-id and sticky bits as they are.
+[[nodiscard]] bool change_permission_bits(const Descriptor& file,
+                                          const std::function<FileMode(FileMode)>& change);
+/// Copies the owner, the group, the mode and the access control list, as `FileTree` describes.
+[[nodiscard]] bool copy_permissions(const Descriptor& from, const Descriptor& to);
+
+}  // namespace driftless::platform
