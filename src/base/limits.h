@@ -34,9 +34,19 @@ constexpr std::size_t parcel_key_bytes = 16 * mib;
 constexpr std::size_t block_bytes = 2 * mib;
 /// Format. Lists and maps inside one another in a dag-cbor block; real data stays under twenty.
 constexpr std::size_t block_nesting = 128;
+/// Inline blocks inside one another. Each is copied, so a deep nest would cost its size squared.
+constexpr std::size_t inline_nesting = 16;
 
 /// A CAR file's header lists its roots: room for 25,000, where nearly all files have one.
 constexpr std::size_t car_header_bytes = 1 * mib;
+/// An import remembers each block's CID, to find those that no root leads to.
+constexpr std::uint64_t car_blocks = 10'000'000;
+/// Likewise for inline blocks, whose CIDs hold all of them.
+constexpr std::size_t car_inline_bytes = 128 * mib;
+/// CARv2 pads its header to align the blocks with a page or a sector.
+constexpr std::uint64_t car_padding_bytes = 64 * mib;
+/// The links in one page of a manifest. With one more of the longest, it still fits in a block.
+constexpr std::size_t manifest_page_bytes = 512 * kib;
 /// A CID as text, or before a block in a CAR file. Those that driftless supports need under 80.
 constexpr std::size_t cid_bytes = 256;
 
@@ -173,10 +183,17 @@ constexpr std::chrono::minutes reseal_patience{10};
 
 /// Hundreds of times the longest sensible config.toml.
 constexpr std::size_t config_bytes = 256 * kib;
+/// Dots and opening brackets outside a config.toml's strings and comments. Each may add a level,
+/// and the parser's stack grows with the levels. A file with every setting has about ten.
+constexpr std::size_t config_nesting = 128;
 /// A request's line and headers: two percent-encoded keys of the greatest length fit.
 constexpr std::size_t http_head_bytes = 128 * kib;
 /// A JSON body is parsed in memory. Content is streamed and has no such limit.
 constexpr std::size_t http_json_bytes = 16 * mib;
+/// Lists and objects inside one another in a JSON body. No route takes more than four.
+constexpr std::size_t http_json_nesting = 32;
+/// Values in a JSON body, each of which takes memory. 16 MiB of the shortest changes have as many.
+constexpr std::size_t http_json_values = std::size_t{1} << 21U;
 /// The body of a refused request is read to its end up to here, so that the client hears why.
 constexpr std::size_t http_discard_bytes = 4 * mib;
 /// Content is sent in pieces of this size; what fits in one needs no second thread.
@@ -202,6 +219,9 @@ constexpr std::size_t command_piece_bytes = 256 * kib;
 constexpr std::size_t command_buffer_bytes = 64 * kib;
 /// A line of a batch is parsed in memory. Larger content is named by "file".
 constexpr std::size_t batch_line_bytes = 64 * mib;
+/// A batch is one transaction, so all of it is in memory. Content named by "file" does not count.
+constexpr std::size_t batch_changes = std::size_t{1} << 20U;
+constexpr std::uint64_t batch_bytes = 256 * mib;
 /// Tickets and exported keys are a few hundred bytes; more than this is some other file.
 constexpr std::size_t secret_text_bytes = 64 * kib;
 /// An inventory is read whole. This is over thirty million entries and blobs.

@@ -136,11 +136,12 @@ std::string readable_file(const std::string& path) {
   return std::filesystem::absolute(path);
 }
 
-void add_line(std::string_view line, std::vector<Change>& changes) {
+/// Empty for a blank line.
+std::optional<Change> parse_line(std::string_view line) {
   line.remove_prefix(line.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
   const std::size_t start = line.find_first_not_of(" \t\r");
   if (start == std::string_view::npos) {
-    return;
+    return std::nullopt;
   }
   // The parser would take a NUL for the end of the line.
   if (line.find('\0') != std::string_view::npos) {
@@ -153,10 +154,11 @@ void add_line(std::string_view line, std::vector<Change>& changes) {
   }
   LineReader reader(line);
   nlohmann::json::sax_parse(line.begin(), line.end(), &reader);
-  Change& change = changes.emplace_back(std::move(reader).finish());
+  Change change = std::move(reader).finish();
   if (change.kind == Change::Kind::file) {
     change.data = readable_file(change.data);
   }
+  return change;
 }
 
 class Lines {
@@ -200,13 +202,27 @@ class Lines {
 std::vector<Change> read_batch(InputFile& input) {
   std::vector<Change> changes;
   Lines lines(input);
+  std::uint64_t bytes = 0;
   for (std::uint64_t number = 1; const auto line = lines.next(); ++number) {
     try {
       if (line->size() > limits::batch_line_bytes) {
         fail(ErrorCode::invalid, R"(it is over {} MiB; name large content with "file")",
              limits::batch_line_bytes / mib);
       }
-      add_line(*line, changes);
+      std::optional<Change> change = parse_line(*line);
+      // A path grows when it is made absolute.
+      bytes += std::max(line->size() + 1, change ? change->key.size() + change->data.size() : 0);
+      if (bytes > limits::batch_bytes) {
+        fail(ErrorCode::invalid,
+             R"(the batch is over {} MiB; split it, or name large content with "file")",
+             limits::batch_bytes / mib);
+      }
+      if (change && changes.size() == limits::batch_changes) {
+        fail(ErrorCode::invalid, "the batch has over {} changes; split it", limits::batch_changes);
+      }
+      if (change) {
+        changes.push_back(std::move(*change));
+      }
     } catch (const Error& error) {
       fail(error.code(), "line {}: {}; nothing was written", number, error.what());
     }

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "base/fail.h"
+#include "base/limits.h"
 #include "base/variables.h"
 #include "config/document.h"
 #include "config/private_file.h"
@@ -141,6 +142,10 @@ void change_config(const std::string& directory, const std::string& name,
   const Document changed = read_document(path).with(name, value);
   if (name == "s3.bucket" || name == "s3.endpoint") {
     require_endpoint_with_bucket(changed);
+  }
+  if (changed.text().size() > limits::config_bytes) {
+    fail(ErrorCode::invalid, "with that value {} would be over {} bytes, and could not be read",
+         in_quotes(path), limits::config_bytes);
   }
   write_private_file(path, changed.text());
 }

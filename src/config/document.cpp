@@ -7,6 +7,7 @@
 
 #include "base/bytes.h"
 #include "base/fail.h"
+#include "base/limits.h"
 
 namespace driftless::config {
 namespace {
@@ -41,6 +42,39 @@ std::string_view advice(std::string_view text, const toml::parse_error& error) {
   return R"(a setting looks like quota = "10GB", with straight quotes)";
 }
 
+/// Where the string that starts at `at` ends. TOML has four kinds: either quote, once or thrice.
+std::size_t end_of_string(std::string_view text, std::size_t at) {
+  const char quote = text[at];
+  const std::string three(3, quote);
+  const std::string closing = text.substr(at).starts_with(three) ? three : std::string(1, quote);
+  for (at += closing.size(); at < text.size(); at += quote == '"' && text[at] == '\\' ? 2U : 1U) {
+    if (text.substr(at).starts_with(closing)) {
+      // The last characters of a string in three quotes may be quotes too.
+      return closing == three ? text.find_first_not_of(quote, at) : at + 1;
+    }
+  }
+  return text.size();
+}
+
+void check_nesting(std::string_view text, const std::string& path) {
+  std::size_t levels = 0;
+  for (std::size_t at = 0; (at = text.find_first_of("#\"'.[{", at)) != std::string_view::npos;) {
+    if (text[at] == '#') {
+      at = text.find('\n', at);
+    } else if (text[at] == '"' || text[at] == '\'') {
+      at = end_of_string(text, at);
+    } else if (++levels <= limits::config_nesting) {
+      ++at;
+    } else {
+      fail(ErrorCode::failed,
+           "{}, line {}: it is nested too deeply; a file may have at most {} dots and opening "
+           "brackets outside quotes and comments",
+           in_quotes(path), 1 + std::ranges::count(text.substr(0, at), '\n'),
+           limits::config_nesting);
+    }
+  }
+}
+
 toml::table parse(const std::string& text, const std::string& path) {
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF") ||
       text.substr(0, 2).find('\0') != std::string::npos) {
@@ -49,6 +83,7 @@ toml::table parse(const std::string& text, const std::string& path) {
   if (text.find('\r') != std::string::npos && text.find('\n') == std::string::npos) {
     fail(ErrorCode::failed, "{} ends its lines with CR alone; use LF or CRLF", in_quotes(path));
   }
+  check_nesting(text, path);
   try {
     return toml::parse(text);
   } catch (const toml::parse_error& error) {

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "http/guard.h"
 #include "http/json.h"
+#include "http/json_limits.h"
 
 namespace driftless::http {
 namespace {
@@ -114,6 +115,9 @@ void Exchange::receive(std::string_view bytes) {
 
 void Exchange::run_handler() {
   attempt([&] {
+    if (!request_.body.empty()) {
+      check_json_limits(request_.body);
+    }
     response_ = route_->handler({.node = site_.node, .tally = site_.tally, .request = request_});
   });
 }

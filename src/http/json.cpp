@@ -150,7 +150,7 @@ Response error_response(unsigned status, ErrorCode code, std::string_view messag
 }
 
 Json parse_body(const Request& request) {
-  // The parser keeps its own stack, so deep nesting is no danger.
+  // The exchange has checked the body's nesting and its number of values.
   try {
     return request.body.empty() ? Json::object() : Json::parse(request.body);
   } catch (const Json::parse_error& error) {
