@@ -4,6 +4,7 @@
 #include "cli/content.h"
 #include "cli/invocation.h"
 #include "cli/text.h"
+#include "node/bundle_file.h"
 
 namespace driftless::cli {
 namespace {
@@ -20,15 +21,31 @@ std::string summary(std::string_view verb, const BundleInfo& bundle) {
                      count_text(bundle.blobs, "blob"), size_text(bundle.bytes));
 }
 
-void export_bundle(Invocation& call) {
-  BundleOptions options{.scope = call.text("--scope")};
-  if (call.has("--for")) {
-    InputFile input(call.text("--for"));
-    options.inventory = input.whole(limits::inventory_file_bytes, "an inventory");
-    if (options.inventory.empty()) {
+/// Checks the file as it is read, so that another kind is refused at its first bytes.
+std::string read_inventory(const std::string& path) {
+  InputFile input(path);
+  std::string bytes;
+  const Source keep = [&](char* buffer, std::size_t capacity) {
+    const std::size_t count = input.read(buffer, capacity);
+    if (count == 0 && bytes.empty()) {
       fail(ErrorCode::invalid, "{} is empty; 'bundle inventory' writes one",
            in_quotes(input.name()));
     }
+    if (bytes.size() + count > limits::inventory_file_bytes) {
+      fail(ErrorCode::invalid, "{} is too large: an inventory is at most {} bytes",
+           in_quotes(input.name()), limits::inventory_file_bytes);
+    }
+    bytes.append(buffer, count);
+    return count;
+  };
+  check_bundle_parts(keep, BundlePart::inventory);
+  return bytes;
+}
+
+void export_bundle(Invocation& call) {
+  BundleOptions options{.scope = call.text("--scope")};
+  if (call.has("--for")) {
+    options.inventory = read_inventory(call.text("--for"));
   }
   Destination destination(call, Destination::JsonPrints::record);
   options.patience = destination.patience("entries");
@@ -37,7 +54,8 @@ void export_bundle(Invocation& call) {
 }
 
 void import_bundle(Invocation& call) {
-  InputFile input = streamed_input(call);
+  InputFile input = streamed_input(
+      call, [](const Source& source) { check_bundle_parts(source, BundlePart::bundle); });
   const BundleInfo bundle =
       call.node().import_bundle(call.space().id, input.source(), call.patience());
   call.print(record_of(bundle), summary("Gained", bundle));

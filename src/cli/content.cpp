@@ -1,15 +1,24 @@
 #include "cli/content.h"
 
+#include "config/config.h"
+
 namespace driftless::cli {
 
 InputFile named_input(const Invocation& call) {
   return InputFile(call.has("FILE") ? call.text("FILE") : "-");
 }
 
-InputFile streamed_input(Invocation& call) {
+InputFile streamed_input(Invocation& call, const FormatCheck& check) {
   InputFile input = named_input(call);
   if (call.daemon() == nullptr) {
-    input.take_in(call.directory());
+    const auto settings = load_config(call.directory()).settings;
+    if (check) {
+      // Such a file may exceed the quota, since the node need not want all that is in it.
+      input.take_in(call.directory(), settings.reserve, 0, check);
+    } else {
+      input.take_in(call.directory(), settings.reserve, settings.quota,
+                    [](const Source& source) { skip(source); });
+    }
   }
   return input;
 }

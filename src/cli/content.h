@@ -17,7 +17,8 @@ constexpr Parameter output_option =
 /// FILE, or stdin if there is none.
 InputFile named_input(const Invocation& call);
 /// The same, for input that is read while the node works on it. Call it before `call.node()`.
-InputFile streamed_input(Invocation& call);
+/// `check` is for a file with a format. Without one, the input is content.
+InputFile streamed_input(Invocation& call, const FormatCheck& check = {});
 
 /// The file that `-o` names, or else stdout.
 class Destination {

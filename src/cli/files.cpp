@@ -37,6 +37,13 @@ bool worth_retrying(int descriptor, short events) {
   return true;
 }
 
+/// A file system that does not know its size is taken to have room.
+bool has_room(const std::string& directory, std::uint64_t bytes) {
+  std::error_code unknown;
+  const fs::space_info disk = fs::space(directory, unknown);
+  return unknown || disk.capacity == 0 || disk.available >= bytes;
+}
+
 std::string name_beside(const std::string& target) {
   return fs::path(target).replace_filename(fmt::format(".driftless-{}-{}", ::getpid(), wall_now()));
 }
@@ -94,7 +101,8 @@ std::string InputFile::secret() {
   return text;
 }
 
-void InputFile::take_in(const std::string& directory) {
+void InputFile::take_in(const std::string& directory, std::uint64_t reserve, std::uint64_t quota,
+                        const FormatCheck& check) {
   if (S_ISREG(status_of(file_).st_mode)) {
     return;
   }
@@ -102,9 +110,35 @@ void InputFile::take_in(const std::string& directory) {
   if (!copy) {
     return;  // Opening the store will say what is wrong with the directory.
   }
-  std::string piece(limits::command_piece_bytes, '\0');
-  while (const std::size_t count = read(piece.data(), piece.size())) {
-    write_all(copy.number(), {piece.data(), count}, directory);
+  std::uint64_t copied = 0;
+  bool copying = false;
+  const Source tee = [&](char* buffer, std::size_t capacity) {
+    copying = true;
+    const std::size_t count = read(buffer, capacity);
+    copied += count;
+    // A small value travels in its entry, which the quota does not count.
+    if (copied > limits::inline_bytes && quota != 0 && copied > quota) {
+      fail(ErrorCode::no_space, "{} is over the quota of {} bytes; raise the quota",
+           in_quotes(name_), quota);
+    }
+    // Small input may use the reserve, as entries do.
+    if (copied > limits::command_piece_bytes && !has_room(directory, reserve + count)) {
+      fail(ErrorCode::no_space,
+           "there is no room for {} after {} bytes: with no daemon, piped input waits in {}; free "
+           "some of the disk, or name a regular file",
+           in_quotes(name_), copied - count, in_quotes(directory));
+    }
+    write_all(copy.number(), {buffer, count}, directory);
+    copying = false;
+    return count;
+  };
+  try {
+    check(tee);
+  } catch (const Error&) {
+    // A fault in the format is left for the command, which may keep what comes before it.
+    if (copying) {
+      throw;
+    }
   }
   ::lseek(copy.number(), 0, SEEK_SET);
   file_ = std::move(copy);
@@ -180,6 +214,14 @@ void refuse_wide_text(std::string_view start, std::string_view name) {
   start = start.substr(0, 2);
   if (start == "\xFF\xFE" || start == "\xFE\xFF" || start.find('\0') != std::string_view::npos) {
     fail(ErrorCode::invalid, "{} is UTF-16, UTF-32 or not text; save it as UTF-8", in_quotes(name));
+  }
+}
+
+void skip(const Source& source, std::uint64_t most) {
+  std::string piece(limits::command_piece_bytes, '\0');
+  while (most > 0) {
+    const std::size_t count = source(piece.data(), std::min<std::uint64_t>(piece.size(), most));
+    most = count == 0 ? 0 : most - count;
   }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -9,6 +10,9 @@
 #include "driftless/entries.h"
 
 namespace driftless::cli {
+
+/// Reads a file to its end, and throws as soon as it is not in the expected format.
+using FormatCheck = std::function<void(const Source&)>;
 
 /// A file, or stdin if the path is "-".
 class InputFile {
@@ -25,7 +29,10 @@ class InputFile {
 
   /// If it is a pipe or a terminal, reads it to its end now, into `directory`. A command must do so
   /// before it takes the store, which the writer may need: `driftless get a k | driftless put b k`.
-  void take_in(const std::string& directory);
+  /// It throws `no_space` rather than leave less than `reserve` bytes free, or copy more than a
+  /// `quota` that is not zero. It stops where `check` fails, so the copy has the same fault.
+  void take_in(const std::string& directory, std::uint64_t reserve, std::uint64_t quota,
+               const FormatCheck& check);
   /// Zero if it is not known.
   [[nodiscard]] std::uint64_t size() const;
   [[nodiscard]] const std::string& name() const { return name_; }
@@ -61,6 +68,8 @@ class OutputFile {
 
 /// Throws `invalid` if text that starts with `start` is UTF-16 or UTF-32, as Windows saves it.
 void refuse_wide_text(std::string_view start, std::string_view name);
+/// Reads and forgets what the source has, up to `most` bytes.
+void skip(const Source& source, std::uint64_t most = UINT64_MAX);
 void write_all(int descriptor, std::string_view bytes, std::string_view name);
 /// A file without a name in `directory`, or none if that is impossible.
 Descriptor scratch_file(const std::string& directory);

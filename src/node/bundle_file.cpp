@@ -59,7 +59,7 @@ void BundleWriter::flush() {
   buffer_.clear();
 }
 
-BundleReader::BundleReader(Source source, BundlePart opening, const SpaceId& space)
+BundleReader::BundleReader(Source source, BundlePart opening, const std::optional<SpaceId>& space)
     : source_(std::move(source)), noun_(noun_for(opening)) {
   if (take(magic.size()) != magic) {
     fail(ErrorCode::invalid, "the file is not {}", noun_);
@@ -70,7 +70,7 @@ BundleReader::BundleReader(Source source, BundlePart opening, const SpaceId& spa
   if (const BundlePart part = next(); part != opening) {
     fail(ErrorCode::invalid, "the file is {}, not {}", noun_for(part), noun_);
   }
-  if (body_ != space.bytes()) {
+  if (space && body_ != space->bytes()) {
     fail(ErrorCode::invalid, "the file is {} of another space, {}", noun_,
          to_hex(body_.substr(0, SpaceId::size)));
   }
@@ -117,6 +117,12 @@ ByteView BundleReader::take(std::size_t size) {
   used_ += taken.size();
   bytes_ += taken.size();
   return taken;
+}
+
+void check_bundle_parts(const Source& source, BundlePart opening) {
+  BundleReader reader(source, opening, std::nullopt);
+  while (reader.next() != BundlePart::end) {
+  }
 }
 
 }  // namespace driftless

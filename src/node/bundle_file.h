@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "base/crypto.h"
 #include "driftless/entries.h"
@@ -42,8 +43,8 @@ class BundleWriter {
 /// Throws `corrupt` at the first part that is damaged, cut short or past the limit.
 class BundleReader {
  public:
-  /// Throws `invalid` if the file is of another kind, format or space.
-  BundleReader(Source source, BundlePart opening, const SpaceId& space);
+  /// Throws `invalid` if the file is of another kind or format, or of another space than one given.
+  BundleReader(Source source, BundlePart opening, const std::optional<SpaceId>& space);
 
   /// Reads a part. Not to be called after `end`.
   BundlePart next();
@@ -65,5 +66,8 @@ class BundleReader {
   Digest checksum_;
   std::uint64_t bytes_ = 0;
 };
+
+/// Reads a file of any space to its end, and throws what a `BundleReader` would.
+void check_bundle_parts(const Source& source, BundlePart opening);
 
 }  // namespace driftless
