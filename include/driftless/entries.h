@@ -154,10 +154,17 @@ struct BlockInfo {
   std::uint64_t links = 0;  ///< Repeats included.
 };
 
+/// As the `root` of `Node::import_car`, keeps all of the file's roots and blocks under the one key.
+/// With no `root`, the import throws `invalid` rather than drop blocks that the first root needs.
+inline constexpr const char* whole_car = "all";
+
 struct DagInfo {
-  std::string root;
-  std::uint64_t blocks = 0;
+  std::string root;           ///< What the key points at.
+  std::uint64_t blocks = 0;   ///< In the file, without the inline ones.
   std::uint64_t missing = 0;  ///< Blocks in the root's closure that are not here.
+  /// The file's blocks that an import's key does not keep. Those that a `root` which the caller has
+  /// named does not lead to are not counted.
+  std::uint64_t dropped = 0;
 };
 
 struct BundleOptions {

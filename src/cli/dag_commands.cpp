@@ -4,12 +4,18 @@
 #include "cli/content.h"
 #include "cli/invocation.h"
 #include "cli/text.h"
+#include "model/car.h"
 
 namespace driftless::cli {
 namespace {
 
 Record record_of(const DagInfo& dag) {
-  return Record().add("root", dag.root).add("blocks", dag.blocks).add("missing", dag.missing);
+  Record record;
+  record.add("root", dag.root).add("blocks", dag.blocks).add("missing", dag.missing);
+  if (dag.dropped > 0) {
+    record.add("dropped", dag.dropped);
+  }
+  return record;
 }
 
 Record record_of(const BlockInfo& block) {
@@ -21,12 +27,32 @@ std::string summary(std::string_view verb, const DagInfo& dag) {
                      dag.missing == 0 ? "" : fmt::format("; {} missing", dag.missing));
 }
 
+void check_car(const Source& source) {
+  CarReader car(source);
+  std::uint64_t blocks = 0;
+  while (car.next()) {
+    ++blocks;
+  }
+  // The index of a CARv2 file is not needed, but its writer would fail if it were left unread.
+  skip(source, mib + (blocks * limits::cid_bytes));
+}
+
 void import_car(Invocation& call) {
   check_key(call.text("KEY"));
-  InputFile input = streamed_input(call);
+  if (call.has("--all") && call.has("--root")) {
+    fail(ErrorCode::invalid, "give only one of --root and --all");
+  }
+  const std::string root = call.has("--all") ? whole_car : call.text("--root");
+  InputFile input = streamed_input(call, check_car);
   const DagInfo dag = call.node().import_car(call.space().id, call.text("KEY"), input.source(),
-                                             call.text("--root"), call.patience("blocks"));
+                                             root, call.patience("blocks"));
   call.print(record_of(dag), summary("Imported", dag));
+  if (dag.dropped > 0) {
+    call.note(fmt::format(
+        "Warning: the key cannot keep {} of the file's blocks, since no link that nodes follow "
+        "leads there from its root. To keep the whole file, import it again with --all.",
+        dag.dropped));
+  }
 }
 
 void export_car(Invocation& call) {
@@ -36,7 +62,9 @@ void export_car(Invocation& call) {
                                              destination.patience("blocks"));
   destination.finish(record_of(dag), summary("Exported", dag));
   if (dag.missing > 0) {
-    fail(ErrorCode::incomplete, "{} not here, so the CAR has only the rest; 'wait' fetches them",
+    fail(ErrorCode::incomplete,
+         "{} not here, so the CAR has only the rest; 'wait' fetches them, "
+         "unless only dag-json or inline blocks link to them",
          count_text(dag.missing, "linked block is", "linked blocks are"));
   }
 }
@@ -71,7 +99,8 @@ CommandGroup dag_commands() {
               {"dag import",
                "Read a CAR file, and point a key at its root",
                {space_argument, argument("KEY", "The key to write"), file_argument,
-                option("--root", "CID", "In place of the file's first root")},
+                option("--root", "CID", "Keep only what this leads to (default: the first root)"),
+                flag("--all", "Keep every root and block, whatever links to it")},
                import_car},
               {"dag export",
                "Write all that a key links to as a CAR file",

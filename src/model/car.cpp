@@ -36,16 +36,6 @@ std::optional<Cid> usable(const AnyCid& any) {
   return cid;
 }
 
-std::vector<Cid> read_roots(Decoder& in) {
-  std::vector<Cid> roots;
-  for (std::uint64_t left = read_item(in, cbor::Type::list).number; left > 0; --left) {
-    if (const auto root = usable(AnyCid::from_link(read_item(in, cbor::Type::link).bytes))) {
-      roots.push_back(*root);
-    }
-  }
-  return roots;
-}
-
 void check_block_size(std::uint64_t size, std::uint64_t allowed, std::uint64_t offset) {
   if (size > allowed) {
     fail(ErrorCode::corrupt,
@@ -54,7 +44,19 @@ void check_block_size(std::uint64_t size, std::uint64_t allowed, std::uint64_t o
   }
 }
 
+std::vector<Bytes> binary_cids(std::span<const Cid> cids) {
+  std::vector<Bytes> binary(cids.size());
+  std::ranges::transform(cids, binary.begin(), binary_cid);
+  return binary;
+}
+
 }  // namespace
+
+Bytes binary_cid(const Cid& cid) {
+  Encoder out;
+  cid.encode(out);
+  return out.take();
+}
 
 CarReader::CarReader(Source source) : source_(std::move(source)), buffer_(buffer_bytes, '\0') {
   std::uint64_t version = read_header();
@@ -70,16 +72,26 @@ CarReader::CarReader(Source source) : source_(std::move(source)), buffer_(buffer
 
 std::optional<CarBlock> CarReader::next() {
   while (!at_end()) {
+    if (++blocks_ > limits::car_blocks) {
+      fail(ErrorCode::corrupt, "the CAR file has over {} blocks; split it", limits::car_blocks);
+    }
     const std::uint64_t start = offset_;
     const std::uint64_t size = read_varint();
     check_block_size(size, limits::block_bytes + limits::cid_bytes, start);
     Bytes section = read(size);
     Decoder in(section, "CAR block");
-    const std::optional<Cid> cid = usable(AnyCid::decode(in));
+    const AnyCid any = AnyCid::decode(in);
+    const std::optional<Cid> cid = usable(any);
+    const ByteView block = in.rest();
     if (!cid) {
+      // Some writers leave the block out, since its CID holds it.
+      if (!block.empty() && block != any.digest) {
+        fail(ErrorCode::corrupt,
+             "the inline block at byte {} of the CAR file does not match its CID", start);
+      }
+      add_inline(ByteView(section).substr(0, section.size() - block.size()));
       continue;
     }
-    const ByteView block = in.rest();
     check_block_size(block.size(), limits::block_bytes, start);
     if (Hash::of(cid->hash.kind, block) != cid->hash) {
       fail(ErrorCode::corrupt, "the block at byte {} of the CAR file does not match its CID {}",
@@ -99,13 +111,16 @@ std::uint64_t CarReader::read_header() {
          "the CAR header is too large: {} bytes, and the limit is {}; is this a CAR file?", size,
          limits::car_header_bytes);
   }
+  if (size == 0) {
+    fail(ErrorCode::corrupt, "the CAR header is empty; is this a CAR file?");
+  }
   const Bytes header = read(size);
   Decoder in(header, "CAR header");
   std::optional<std::uint64_t> version;
   for (std::uint64_t left = read_item(in, cbor::Type::map).number; left > 0; --left) {
     const ByteView field = read_item(in, cbor::Type::text).bytes;
     if (field == "roots") {
-      roots_ = read_roots(in);
+      read_roots(in);
     } else if (field == "version") {
       version = read_item(in, cbor::Type::natural).number;
     } else {
@@ -119,6 +134,31 @@ std::uint64_t CarReader::read_header() {
   return *version;
 }
 
+void CarReader::read_roots(Decoder& in) {
+  roots_.clear();
+  header_roots_.clear();
+  for (std::uint64_t left = read_item(in, cbor::Type::list).number; left > 0; --left) {
+    const Bytes& link = header_roots_.emplace_back(read_item(in, cbor::Type::link).bytes);
+    if (const auto root = usable(AnyCid::from_link(link))) {
+      roots_.push_back(*root);
+    } else {
+      add_inline(link);
+    }
+  }
+}
+
+void CarReader::add_inline(ByteView cid) {
+  if (AnyCid::from_link(cid).digest.empty()) {
+    return;
+  }
+  inline_bytes_ += cid.size();
+  if (inline_bytes_ > limits::car_inline_bytes) {
+    fail(ErrorCode::corrupt, "the CAR file has over {} MiB of inline blocks; split it",
+         limits::car_inline_bytes / mib);
+  }
+  inline_blocks_.emplace_back(cid);
+}
+
 /// CARv2 wraps a CARv1 payload between padding and an index, neither of which is needed.
 void CarReader::enter_payload() {
   read(16);  // Characteristics.
@@ -127,6 +167,10 @@ void CarReader::enter_payload() {
   read(8);  // Where the index is.
   if (begin < offset_ || size > UINT64_MAX - begin) {
     fail(ErrorCode::corrupt, "malformed CAR header: its blocks lie outside the file");
+  }
+  if (begin - offset_ > limits::car_padding_bytes) {
+    fail(ErrorCode::corrupt, "the CAR file has over {} MiB of padding before its blocks",
+         limits::car_padding_bytes / mib);
   }
   while (offset_ < begin) {
     read(std::min<std::uint64_t>(begin - offset_, buffer_bytes));
@@ -172,12 +216,15 @@ Bytes CarReader::read(std::size_t size) {
   return bytes;
 }
 
-CarWriter::CarWriter(Sink sink, std::span<const Cid> roots) : sink_(std::move(sink)) {
+CarWriter::CarWriter(Sink sink, std::span<const Cid> roots)
+    : CarWriter(std::move(sink), binary_cids(roots)) {}
+
+CarWriter::CarWriter(Sink sink, std::span<const Bytes> roots) : sink_(std::move(sink)) {
   Encoder header;
   cbor::write_head(header, cbor::Type::map, 2);
   cbor::write_text(header, "roots");
   cbor::write_head(header, cbor::Type::list, roots.size());
-  for (const Cid& root : roots) {
+  for (const Bytes& root : roots) {
     cbor::write_link(header, root);
   }
   cbor::write_text(header, "version");
@@ -185,10 +232,10 @@ CarWriter::CarWriter(Sink sink, std::span<const Cid> roots) : sink_(std::move(si
   sink_(Encoder().sized(header.view()).view());
 }
 
-void CarWriter::write(const Cid& cid, ByteView block) {
-  Encoder name;
-  cid.encode(name);
-  sink_(Encoder().varint(name.view().size() + block.size()).raw(name.view()).view());
+void CarWriter::write(const Cid& cid, ByteView block) { write(binary_cid(cid), block); }
+
+void CarWriter::write(ByteView cid, ByteView block) {
+  sink_(Encoder().varint(cid.size() + block.size()).raw(cid).view());
   if (!block.empty()) {
     sink_(block);
   }

@@ -16,6 +16,9 @@ struct CarBlock {
   Bytes bytes;
 };
 
+/// The CID as it stands in a link, and before a block.
+Bytes binary_cid(const Cid& cid);
+
 /// Reads CARv1 or CARv2. Throws `corrupt`, naming the cause, if the file is malformed, cut short
 /// or past a limit, or if it uses an unsupported hash. A limit is checked before reading up to it.
 class CarReader {
@@ -23,14 +26,21 @@ class CarReader {
   /// Reads the header.
   explicit CarReader(Source source);
 
-  /// Without those that have the identity hash, which by convention mean "no root".
+  /// Without the inline ones, which have the identity hash and hold their block in themselves.
   [[nodiscard]] const std::vector<Cid>& roots() const { return roots_; }
+  /// All the roots, as binary CIDs.
+  [[nodiscard]] const std::vector<Bytes>& header_roots() const { return header_roots_; }
   /// The next block, which matches its CID; its links are not checked. Empty at the end.
-  /// Blocks with the identity hash are skipped, since a link to one holds all of it.
+  /// Inline blocks go to `inline_blocks` instead.
   std::optional<CarBlock> next();
+  /// The binary CIDs of the inline roots and blocks so far. Empty ones are left out: they have
+  /// nothing to keep, and by convention mean "no root".
+  [[nodiscard]] const std::vector<Bytes>& inline_blocks() const { return inline_blocks_; }
 
  private:
   std::uint64_t read_header();
+  void read_roots(Decoder& in);
+  void add_inline(ByteView cid);
   void enter_payload();
   bool at_end();
   bool fill();
@@ -44,6 +54,10 @@ class CarReader {
   std::uint64_t offset_ = 0;                  ///< In the file, of the next byte to be read.
   std::optional<std::uint64_t> payload_end_;  ///< In CARv2, where the blocks end.
   std::vector<Cid> roots_;
+  std::vector<Bytes> header_roots_;
+  std::vector<Bytes> inline_blocks_;
+  std::size_t inline_bytes_ = 0;
+  std::uint64_t blocks_ = 0;
 };
 
 /// Writes CARv1. It buffers nothing, so there is nothing to finish.
@@ -51,8 +65,11 @@ class CarWriter {
  public:
   /// Writes the header.
   CarWriter(Sink sink, std::span<const Cid> roots);
+  /// The same, with binary CIDs of any hash.
+  CarWriter(Sink sink, std::span<const Bytes> roots);
 
   void write(const Cid& cid, ByteView block);
+  void write(ByteView cid, ByteView block);
 
  private:
   Sink sink_;

@@ -96,10 +96,14 @@ void write_text(Encoder& out, std::string_view text) {
 
 void write_link(Encoder& out, const Cid& cid) {
   Encoder bytes;
-  cid.encode(bytes.byte(0));
+  cid.encode(bytes);
+  write_link(out, bytes.view());
+}
+
+void write_link(Encoder& out, ByteView cid) {
   write_head(out, Type::link, link_tag);
-  write_head(out, Type::bytes, bytes.view().size());
-  out.raw(bytes.view());
+  write_head(out, Type::bytes, 1 + cid.size());
+  out.byte(0).raw(cid);
 }
 
 }  // namespace driftless::cbor

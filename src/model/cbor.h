@@ -23,5 +23,7 @@ Item read(Decoder& in);
 void write_head(Encoder& out, Type type, std::uint64_t number);
 void write_text(Encoder& out, std::string_view text);
 void write_link(Encoder& out, const Cid& cid);
+/// `cid` is a binary CID, of any hash.
+void write_link(Encoder& out, ByteView cid);
 
 }  // namespace driftless::cbor

@@ -30,10 +30,10 @@ ByteView read_map_key(Decoder& in, std::optional<ByteView> previous) {
   return key.bytes;
 }
 
-void read_cbor_value(Decoder& in, std::size_t depth, Links& links) {
+void read_cbor_value(Decoder& in, std::size_t depth, const LinkVisitor& visit) {
   const cbor::Item item = cbor::read(in);
   if (item.type == cbor::Type::link) {
-    add_link(links, item.bytes);
+    visit(item.bytes);
   }
   if (item.type != cbor::Type::list && item.type != cbor::Type::map) {
     return;
@@ -46,7 +46,7 @@ void read_cbor_value(Decoder& in, std::size_t depth, Links& links) {
     if (item.type == cbor::Type::map) {
       key = read_map_key(in, key);
     }
-    read_cbor_value(in, depth + 1, links);
+    read_cbor_value(in, depth + 1, visit);
   }
 }
 
@@ -57,12 +57,12 @@ constexpr std::uint8_t link_hash = 0x0a;
 constexpr std::uint8_t link_name = 0x12;
 constexpr std::uint8_t link_size = 0x18;
 
-void read_pb_link(ByteView bytes, Links& links) {
+void read_pb_link(ByteView bytes, const LinkVisitor& visit) {
   Decoder in(bytes, "dag-pb block");
   if (in.done() || in.byte() != link_hash) {
     in.refuse("a link does not start with its hash");
   }
-  add_link(links, in.sized());
+  visit(in.sized());
   for (std::uint8_t previous = link_hash; !in.done();) {
     const std::uint8_t tag = in.byte();
     if (tag <= previous || (tag != link_name && tag != link_size)) {
@@ -77,17 +77,19 @@ void read_pb_link(ByteView bytes, Links& links) {
 }
 
 /// The data stands after the links, or in blocks from some old encoders before them.
-void read_pb_node(Decoder& in, Links& links) {
+void read_pb_node(Decoder& in, const LinkVisitor& visit) {
   bool has_data = false;
+  bool has_link = false;
   bool links_ended = false;
   while (!in.done()) {
     const std::uint8_t tag = in.byte();
     if (tag == node_link && !links_ended) {
-      read_pb_link(in.sized(), links);
+      read_pb_link(in.sized(), visit);
+      has_link = true;
     } else if (tag == node_data && !has_data) {
       in.sized();
       has_data = true;
-      links_ended = links.count > 0;
+      links_ended = has_link;
     } else {
       in.refuse("its fields are unknown, repeated or out of order");
     }
@@ -98,8 +100,13 @@ void read_pb_node(Decoder& in, Links& links) {
 
 Links links_of(Codec codec, ByteView block) {
   Links links;
+  visit_links(codec, block, [&](ByteView link) { add_link(links, link); });
+  return links;
+}
+
+void visit_links(Codec codec, ByteView block, const LinkVisitor& visit) {
   if (!has_links(codec)) {
-    return links;
+    return;
   }
   if (block.size() > limits::block_bytes) {
     fail(ErrorCode::corrupt, "a {} block of {} bytes is too large; the limit is {}", name_of(codec),
@@ -107,13 +114,12 @@ Links links_of(Codec codec, ByteView block) {
   }
   if (codec == Codec::dag_pb) {
     Decoder in(block, "dag-pb block");
-    read_pb_node(in, links);
+    read_pb_node(in, visit);
   } else {
     Decoder in(block, "dag-cbor block");
-    read_cbor_value(in, 0, links);
+    read_cbor_value(in, 0, visit);
     in.finish();
   }
-  return links;
 }
 
 }  // namespace driftless

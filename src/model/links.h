@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <vector>
 
 #include "model/cid.h"
@@ -17,5 +18,9 @@ struct Links {
 /// Checks a block and lists its links. Throws `corrupt`, naming the cause, if it is malformed,
 /// too large or too deeply nested. A codec without links gives none.
 Links links_of(Codec codec, ByteView block);
+
+using LinkVisitor = std::function<void(ByteView)>;
+/// As `links_of`, but shows `visit` the bytes of every link, whatever its hash, unchecked.
+void visit_links(Codec codec, ByteView block, const LinkVisitor& visit);
 
 }  // namespace driftless

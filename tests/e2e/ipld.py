@@ -4,13 +4,18 @@ import base64
 import hashlib
 import io
 
-RAW, DAG_CBOR = 0x55, 0x71
+RAW, DAG_PB, DAG_CBOR, DAG_JSON = 0x55, 0x70, 0x71, 0x0129
 CARV2_PRAGMA = b"\x0a\xa1\x67version\x02"
 
 
 def cid_of(codec, block):
     """A binary CIDv1 with SHA-256."""
-    return bytes([1, codec, 0x12, 32]) + hashlib.sha256(block).digest()
+    return b"\x01" + _varint(codec) + b"\x12\x20" + hashlib.sha256(block).digest()
+
+
+def inline_cid(codec, block):
+    """A binary CIDv1 with the identity hash, which holds the block itself."""
+    return b"\x01" + _varint(codec) + b"\x00" + _varint(len(block)) + block
 
 
 def cid_text(cid):
@@ -18,7 +23,9 @@ def cid_text(cid):
 
 
 def link(cid):
-    return b"\xd8\x2a\x58" + bytes([len(cid) + 1, 0]) + cid
+    """Of a CID with fewer than 255 bytes."""
+    size = len(cid) + 1
+    return b"\xd8\x2a" + bytes([0x40 + size] if size < 24 else [0x58, size]) + b"\x00" + cid
 
 
 def cbor_list(*items):
@@ -36,10 +43,20 @@ def chain(length):
     return blocks
 
 
+def car_header(*roots):
+    return car_section(b"\xa2\x65roots" + cbor_list(*map(link, roots)) + b"\x67version\x01")
+
+
+def car_section(body):
+    return _varint(len(body)) + body
+
+
+def car_blocks(blocks):
+    return b"".join(car_section(cid + block) for cid, block in blocks.items())
+
+
 def write_car(root, blocks):
-    header = b"\xa2\x65roots" + cbor_list(link(root)) + b"\x67version\x01"
-    sections = [header, *(cid + block for cid, block in blocks.items())]
-    return b"".join(_varint(len(section)) + section for section in sections)
+    return car_header(root) + car_blocks(blocks)
 
 
 def read_car(car):
