@@ -7,17 +7,37 @@
 """
 
 import os
+import shutil
 from pathlib import Path
 
-from harness import converged, eventually, tree
+import pytest
+from harness import content, converged, eventually, tree
 
 SPACE = "s"
 LARGE = 3 << 20  # Over the size at which a file is served from the folder.
+# Content travels in its entry, is kept in a pack, or is lent by its file.
+SIZES = {"inline": 100, "packed": 1000, "lent": LARGE}
+each_size = pytest.mark.parametrize("size", SIZES.values(), ids=SIZES)
 
 
 def files_of(root):
     """`tree`, without the folder's private directory."""
     return {key: about for key, about in tree(root).items() if key.split("/")[0] != ".driftless"}
+
+
+def conflict_copies(files):
+    return {key: value for key, value in files.items() if ".conflict-" in key}
+
+
+def one_of_each_size(seed, directory=""):
+    return {directory + name: content(size, seed) for name, size in SIZES.items()}
+
+
+def without(*capabilities):
+    """A node's prefix, with which root lacks these capabilities as other users do."""
+    if os.geteuid() != 0 or not shutil.which("setpriv"):
+        pytest.skip("needs root and setpriv")
+    return ["setpriv", "--bounding-set=" + ",".join(f"-{name}" for name in capabilities)]
 
 
 class Device:
@@ -28,8 +48,7 @@ class Device:
         self.path = Path(path or node.dir.with_name(f"{node.name}-folder"))
         self.path.mkdir(exist_ok=True)
         self.link = None
-        for key, value in (files or {}).items():
-            self.write(key, value)
+        self.write_all(files or {})
 
     def __truediv__(self, key):
         return self.path / key
@@ -39,6 +58,10 @@ class Device:
         (self / key).write_bytes(value.encode() if isinstance(value, str) else value)
         if mtime is not None:
             os.utime(self / key, (mtime, mtime))
+
+    def write_all(self, files, mtime=None):
+        for key, value in files.items():
+            self.write(key, value, mtime)
 
     def read(self, key):
         """None if there is no such file."""
@@ -58,8 +81,10 @@ class Device:
     def folder(self):
         return self.node.json("folder", "ls")
 
-    def problems(self):
+    def problems(self, kind=None):
+        """The reason for each key that is listed, or for those of one kind."""
         problems = self.node.status(SPACE)["folder"]["problems"]
+        problems = [problem for problem in problems if kind in (None, problem["kind"])]
         return {problem["key"]: problem["reason"] for problem in problems}
 
     def trash(self, *args):
@@ -75,6 +100,10 @@ class Device:
     def has_sent(self, key):
         return key in self.node.keys(SPACE, "--", key)
 
+    def restart(self):
+        self.node.stop()
+        self.node.start()
+
     def disconnect(self):
         self.link.refusing = True
         self.link.cut()
@@ -83,8 +112,8 @@ class Device:
         self.link.refusing = False
 
 
-def share(cluster, name, files=None, *args, **options):
-    device = Device(cluster.daemon(name), files, **options)
+def share(cluster, name, files=None, *args, node=None, path=None):
+    device = Device(node or cluster.daemon(name), files, path)
     shared = device.node.json("share", device.path, "--name", SPACE, "--write", *args)
     device.ticket = shared["ticket"]
     return device
@@ -95,7 +124,7 @@ def join(cluster, name, host, *args, files=None, ticket=None, node=None, path=No
     device.link = cluster.proxy(host.node.address)
     device.ticket = ticket or host.ticket
     peer = ("--peer", device.link.address)
-    device.node.join(device.ticket, device.path, "--name", SPACE, *peer, *args)
+    device.joined = device.node.join(device.ticket, device.path, "--name", SPACE, *peer, *args)
     if wait:
         flush(host, device)
     return device
@@ -120,6 +149,16 @@ def settle(*devices):
 def pair(cluster, files=None):
     a = share(cluster, "a", files)
     return a, join(cluster, "b", a)
+
+
+def edit_apart(a, b, files_of_a, files_of_b):
+    """Writes on both while `b` is cut off. Its edits are the later ones, and keep their names."""
+    b.disconnect()
+    for device, files in ((a, files_of_a), (b, files_of_b)):
+        for key, value in files.items():
+            device.write(key, value)
+            eventually(lambda: device.node.holds(SPACE, key, value))
+    b.reconnect()
 
 
 def stored_bytes(device):

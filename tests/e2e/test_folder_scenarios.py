@@ -2,18 +2,15 @@
 
 import os
 import shutil
-import subprocess
 import threading
 
 import pytest
-from devices import LARGE, SPACE, flush, join, pair, settle, share
+from devices import LARGE, SPACE, conflict_copies, flush, join, pair, settle, share
 from harness import content, eventually
 
+pytest_plugins = ["mounts"]
+
 OLD, MINE, THEIRS = (content(1000, seed) for seed in ("old", "mine", "theirs"))
-
-
-def conflict_copies(files):
-    return {key: value for key, value in files.items() if ".conflict-" in key}
 
 
 @pytest.mark.parametrize("absence", ["stopped", "disconnected"])
@@ -195,22 +192,6 @@ def test_name_clash_of_an_edit_with_the_file_that_replaced_its_folder(cluster):
     files = settle(a, b)
     (copy,) = conflict_copies(files)
     assert files == {"name/inner": THEIRS, copy: MINE}
-
-
-@pytest.fixture
-def exfat(tmp_path):
-    """A directory on a file system that folds case, and has no exec bits and coarse times."""
-    if os.geteuid() != 0 or not all(map(shutil.which, ["mkfs.exfat", "mount.exfat-fuse"])):
-        pytest.skip("needs root, exfatprogs and exfat-fuse")
-    image, mounted = tmp_path / "image", tmp_path / "exfat"
-    mounted.mkdir()
-    with image.open("wb") as file:
-        file.truncate(16 << 20)
-    subprocess.run(["mkfs.exfat", image], check=True, capture_output=True)
-    if subprocess.run(["mount", "-t", "exfat-fuse", "-o", "loop", image, mounted]).returncode:
-        pytest.skip("needs FUSE and a loop device")
-    yield mounted
-    subprocess.run(["umount", "--lazy", mounted], check=True)
 
 
 def test_name_clash_that_the_file_system_cannot_hold(exfat, cluster):
