@@ -21,8 +21,8 @@ each_size = pytest.mark.parametrize("size", SIZES.values(), ids=SIZES)
 
 
 def files_of(root):
-    """`tree`, without the folder's private directory."""
-    return {key: about for key, about in tree(root).items() if key.split("/")[0] != ".driftless"}
+    """`tree`, without the folder's private directories."""
+    return {key: about for key, about in tree(root).items() if ".driftless" not in key.split("/")}
 
 
 def conflict_copies(files):

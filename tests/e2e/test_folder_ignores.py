@@ -166,15 +166,16 @@ def test_a_confirm_does_not_cover_what_a_peer_releases_later(cluster):
     assert_held_back(a, "second")
 
 
-def test_a_local_edit_of_the_rules_releases_at_once(cluster):
+def test_a_local_edit_of_the_rules_releases_at_once_but_confirms_nothing(cluster):
     a, b = pair(cluster, {RULES: "first\nsecond\n", "first": OLD, "second": SECRET})
     a.write(RULES, "second\n")
     eventually(lambda: b.read("first") == OLD)
     b.write(RULES, "")
     flush(b, a)
     assert_held_back(a, "second")
-    a.write(RULES, "# Nothing is ignored.\n")
-    eventually(lambda: b.read("second") == SECRET)
+    a.write(RULES, "*.o\n")
+    flush(a, b)
+    assert_held_back(a, "second")
 
 
 def test_a_peers_rules_ignore_more_at_once_and_end_the_question(cluster):

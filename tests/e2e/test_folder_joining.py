@@ -149,7 +149,7 @@ def test_adding_a_folder_again_copies_only_files_that_both_sides_edited(cluster,
     mine, theirs = one_of_each_size("mine", "mine/"), one_of_each_size("theirs", "theirs/")
     a, b = pair(cluster, {**old, "both": OLD, "deleted": OLD})
     part(b)
-    b.write_all({**mine, "both": MINE, "deleted": MINE}, mtime=LONG_AGO)
+    b.write_all({**mine, "both": MINE, "deleted": MINE})
     a.write_all({**theirs, "both": THEIRS})
     (a / "deleted").unlink()
     a.node.wait(SPACE, "--key", "both")
@@ -161,6 +161,17 @@ def test_adding_a_folder_again_copies_only_files_that_both_sides_edited(cluster,
     assert [key.partition(".")[0] for key in copies] == ["both"]
     assert {files.pop("both"), files.pop(copies[0])} == {MINE, THEIRS}
     assert files == {**mine, **theirs, "deleted": MINE}
+
+
+@each_parting
+def test_adding_a_folder_again_takes_no_older_version_for_an_edit(cluster, part):
+    a, b = pair(cluster, {"file": THEIRS})
+    part(b)
+    b.write("file", OLD, mtime=LONG_AGO)
+    add_again(b)
+    files = settle(b, a)
+    (copy,) = conflict_copies(files)
+    assert files == {"file": THEIRS, copy: OLD}
 
 
 def test_adding_a_folder_again_before_the_peers_changes_arrive_applies_them(cluster):

@@ -66,9 +66,10 @@ def test_a_file_with_a_long_name_is_restored_beside_a_directory_that_took_it(clu
 
 def test_a_symlink_with_the_longest_target_is_synced(cluster):
     a, b = pair(cluster)
-    (a / "link").symlink_to("x" * 4095)
+    target = "x/" * 2047 + "x"
+    (a / "link").symlink_to(target)
     settle(a, b)
-    assert b.tree() == {"link": ("symlink", "x" * 4095)}
+    assert b.tree() == {"link": ("symlink", target)}
 
 
 # Long paths

@@ -172,7 +172,9 @@ def test_names_that_the_file_system_refuses_are_skipped(cluster, mounts, kind):
     for number, key in enumerate(refused):
         (a / key).rename(a / str(number))
     (a / "dir|name").rmdir()
-    assert len(settle(a, b)) == len(refused) + 1 and b.problems() == {}
+    flush(a, b)
+    assert len(b.contents()) == len(refused) + 1
+    assert b.contents() == a.contents() and b.problems() == {}
 
 
 @each_file_system

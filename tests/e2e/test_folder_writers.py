@@ -46,6 +46,8 @@ def test_a_second_write_through_a_map_is_sent(cluster):
             maps = [stack.enter_context(mapped(a / key)) for key in keys[:-1]] + [late]
             for memory in maps:
                 memory[:5] = b"first"
+            for key in keys:
+                os.utime(a / key)  # A write through a map makes no event, but this does.
             eventually(lambda: all(b.read(key).startswith(b"first") for key in keys))
             for memory in maps[:-1]:
                 memory[:6] = b"second"

@@ -30,7 +30,7 @@ void Receiver::receive(const KeyState& state) {
   }
   Arrival arrival{.key = key, .version = target, .entry = winner.id};
   if (state.stat && !state.stat->is_directory()) {
-    if (is_in_use(key, *state.stat)) {
+    if (writers_of(key, *state.stat) == FileTree::Writers::some) {
       return;
     }
     arrival.old_stat = state.stat;
@@ -65,13 +65,13 @@ bool Receiver::remove(const KeyState& state) {
     }
     directories_.erase(key);
   } else {
-    if (is_in_use(key, stat)) {
+    const auto place = place_in_trash(key, stat);
+    if (!place) {
       return false;
     }
     remember_rules(key);
-    const std::string place = trash_.place_for(key);
-    if (!disk_.move(key, place) ||
-        !check_trashed(key, place, stat, state.facts.local.value_or(Version{}).content)) {
+    if (!disk_.move(key, *place) ||
+        !check_trashed(key, *place, stat, state.facts.local.value_or(Version{}).content)) {
       work_.queue.add(key);
       return false;
     }
@@ -175,14 +175,30 @@ std::optional<std::string> Receiver::renamed_from(const Content& content, const 
   return std::nullopt;
 }
 
-/// What a program went on to write would end up in the trash.
-bool Receiver::is_in_use(const std::string& key, const FileStat& stat) {
-  const bool in_use = stat.is_file() && disk_.writers(key) == FileTree::Writers::some;
-  if (in_use) {
+/// Puts the key off if a program has its file open, because what that went on to write would end
+/// up in the trash.
+FileTree::Writers Receiver::writers_of(const std::string& key, const FileStat& stat) {
+  const auto writers = stat.is_file() ? disk_.writers(key) : FileTree::Writers::none;
+  if (writers == FileTree::Writers::some) {
     work_.queue.put_off(key, limits::folder_retry_first,
                         "a peer has changed it, but a program here has it open for writing");
   }
-  return in_use;
+  return writers;
+}
+
+/// Returns nothing if the file is in use. A file that may be is noted before it moves, so that no
+/// crash can leave it in the trash unwatched.
+std::optional<std::string> Receiver::place_in_trash(const std::string& key, const FileStat& stat) {
+  const auto writers = writers_of(key, stat);
+  if (writers == FileTree::Writers::some) {
+    return std::nullopt;
+  }
+  std::string place = trash_.place_for(key);
+  if (writers == FileTree::Writers::unknown) {
+    work_.trash_watch.add(place, stat);
+    work_.trash_watch.save();
+  }
+  return place;
 }
 
 /// Returns whether the arrival's file is ready to be moved into place.
@@ -274,12 +290,9 @@ void Receiver::place(const Arrival& arrival) {
 
 bool Receiver::replace(const Arrival& arrival) {
   const std::string& key = arrival.key;
-  if (is_in_use(key, arrival.old_stat.value_or(FileStat{}))) {
-    return false;
-  }
   // The swap is made in the trash, so that no crash can leave the old file among the staged ones.
-  const std::string place = trash_.place_for(key);
-  if (!disk_.move(arrival.source, place)) {
+  const std::string place = place_in_trash(key, arrival.old_stat.value_or(FileStat{})).value_or("");
+  if (place.empty() || !disk_.move(arrival.source, place)) {
     return false;
   }
   bool swapped = false;
@@ -310,7 +323,6 @@ bool Receiver::check_trashed(const std::string& key, const std::string& place,
     return false;
   }
   if (writers == FileTree::Writers::unknown) {
-    work_.trash_watch.add(place, *found);
     disk_.watch(*work_.watcher, parent_of(place));
     work_.trash_watch.check(disk_, trash_, place);
   }

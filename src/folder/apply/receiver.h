@@ -42,7 +42,8 @@ class Receiver {
   bool make_parents(const std::string& key);
   void make_directory(const std::string& key);
   std::optional<std::string> renamed_from(const Content& content, const std::string& key);
-  bool is_in_use(const std::string& key, const FileStat& stat);
+  FileTree::Writers writers_of(const std::string& key, const FileStat& stat);
+  std::optional<std::string> place_in_trash(const std::string& key, const FileStat& stat);
   bool prepare(Arrival& arrival, std::size_t number);
   bool stage(Arrival& arrival, std::size_t number);
   void remember_rules(const std::string& key);

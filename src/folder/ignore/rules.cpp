@@ -15,7 +15,7 @@ IgnoreFile IgnoreFile::read(FileTree& disk, const std::string& directory) {
     return {};
   }
   if (!stat->is_file()) {
-    return {.fault = "it is not a regular file; replace it with one"};
+    return {.fault = "it is a symlink or a special file; replace it with a regular one"};
   }
   try {
     std::string text = disk.read_text(key, limits::ignore_file_bytes).value_or("");

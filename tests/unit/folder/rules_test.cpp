@@ -108,9 +108,9 @@ TEST(ConflictKey, KeepsTheExtensionAndLeadsBack) {
   EXPECT_EQ(conflict_key("a.b/plan.tar.gz", loser), "a.b/plan.tar" + tag + ".gz");
   EXPECT_EQ(conflict_key("a.b/.profile", loser), "a.b/.profile" + tag);
   for (const char* key : {"a.b/plan.tar.gz", ".profile", "x", "x."}) {
-    EXPECT_EQ(conflict_origin(conflict_key(key, loser)), key);
+    EXPECT_EQ(conflict_origin(conflict_key(key, loser)).value().key, key);
   }
-  EXPECT_EQ(conflict_origin("no.conflict-here"), std::nullopt);
+  EXPECT_FALSE(conflict_origin("no.conflict-here"));
 }
 
 TEST(ConflictKey, OfALongNameIsStillAName) {
