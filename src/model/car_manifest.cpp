@@ -1,6 +1,7 @@
 #include "model/car_manifest.h"
 
 #include "base/limits.h"
+#include "driftless/error.h"
 #include "model/cbor.h"
 
 namespace driftless {
