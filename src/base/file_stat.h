@@ -1,13 +1,13 @@
 #pragma once
 
+#include <sys/stat.h>
+
 #include <cstdint>
 #include <optional>
 #include <string>
 
 #include "base/clock.h"
 #include "base/codec.h"
-
-struct stat;
 
 namespace driftless {
 

@@ -102,6 +102,7 @@ std::set<Digest> LendingBatch::flush() {
   disk_.sync();
   const auto reviews = std::exchange(reviews_, {});
   std::vector<LocalSpace::Offer> offers;
+  offers.reserve(reviews.size());
   for (const auto& [hash, review] : reviews) {
     offers.push_back(offer_for(hash, review));
   }

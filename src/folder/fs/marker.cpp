@@ -1,5 +1,7 @@
 #include "folder/fs/marker.h"
 
+#include <algorithm>
+
 #include "base/crypto.h"
 #include "base/fail.h"
 #include "base/limits.h"
@@ -70,13 +72,14 @@ void Marker::erase() const {
   disk->remove_tree(std::string(marker_key));
   // The folder's own comes last, since it lists the others.
   bool all_empty = true;
-  const std::vector<std::string> volumes = prepared_volumes(*disk);
-  for (auto volume = volumes.rbegin(); volume != volumes.rend(); ++volume) {
-    disk->remove_tree(staging_in(*volume));
-    const bool empty = disk->remove_directory(trash_in(*volume));
+  std::vector<std::string> volumes = prepared_volumes(*disk);
+  std::ranges::reverse(volumes);
+  for (const std::string& volume : volumes) {
+    disk->remove_tree(staging_in(volume));
+    const bool empty = disk->remove_directory(trash_in(volume));
     all_empty = all_empty && empty;
-    if (volume->empty() ? all_empty : empty) {
-      disk->remove_tree(child_of(*volume, reserved_name));
+    if (volume.empty() ? all_empty : empty) {
+      disk->remove_tree(child_of(volume, reserved_name));
     }
   }
 }
