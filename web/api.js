@@ -7,16 +7,18 @@
  *   error: ?string, bytes_sent: number, bytes_received: number}} Peer
  * @typedef {{space: string, name: string, owner: boolean, writable: boolean, left: boolean,
  *   revoked: boolean, keys: number, fingerprint: string, missing: number, missing_bytes: number,
- *   conflicts: number, seq: number, peers: Peer[]}} Space
+ *   conflicts: number, seq: number, changes: number, stopped: ?string,
+ *   shared_identity: boolean, peers: Peer[]}} Space
  * @typedef {{key: string, entry: string, author: string, node: string, timestamp: number,
  *   cid: ?string, size: number, kind: string, held: boolean, wanted: boolean, deleted: boolean,
  *   conflict: boolean}} Entry
  * @typedef {{seq: ?number, type: string, key: ?string, size: number, done: number,
- *   deleted: boolean, peer: ?string}} FeedEvent
+ *   deleted: boolean, peer: ?string, entry: ?string, live: ?boolean, winner: ?string}} FeedEvent
  * @typedef {{state: string, next: string, done: number, size: number,
  *   peers: {node: string, address: string, answer: string}[]}} Explanation
+ * @typedef {{access: string, prefix: string}} Permission
  * @typedef {{node: string, name: string, access: string, prefix: string, revoked: boolean,
- *   connected: boolean}} Member
+ *   connected: boolean, permissions: Permission[]}} Member
  * @typedef {{invite: string, access: string, prefix: string, revoked: boolean}} Invite
  * @typedef {Record<string, string | number | boolean>} Query
  */
@@ -67,7 +69,7 @@ export const pause = (milliseconds) => new Promise((done) => setTimeout(done, mi
 
 /**
  * Passes on a space's events after `since` until `signal` aborts, and resumes after a cut.
- * EventSource cannot send a token.
+ * It also returns if the feed no longer has that place. EventSource cannot send a token.
  * @param {string} space @param {number} since @param {AbortSignal} signal
  * @param {(events: FeedEvent[]) => void} receive
  */
@@ -87,7 +89,10 @@ export async function follow(space, since, signal, receive) {
         since = events.reduce((last, event) => event.seq ?? last, since);
         receive(events);
       }
-    } catch {
+    } catch (error) {
+      if (error instanceof ApiError && error.status === 412) {
+        return;
+      }
       // The page learns of an outage from its polling, and says so.
     }
     await pause(2000);

@@ -40,6 +40,12 @@ export function stateOf(space) {
   if (space.revoked) {
     return { text: "Access revoked", tone: "bad" };
   }
+  if (space.stopped) {
+    return { text: "Stopped by an error", tone: "bad" };
+  }
+  if (space.shared_identity) {
+    return { text: "Identity used twice", tone: "bad" };
+  }
   if (space.left) {
     return { text: "Paused", tone: "" };
   }

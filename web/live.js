@@ -65,8 +65,14 @@ export class Live {
     this.activity = [];
     this.downloads.clear();
     if (space && id) {
-      const since = Math.max(0, space.seq - 2 * activityRows);
-      follow(id, since, this.#following.signal, (events) => this.#receive(events, space.seq));
+      const since = space.seq - Math.min(space.changes, 2 * activityRows);
+      const { signal } = this.#following;
+      follow(id, since, signal, (events) => this.#receive(events, space.seq)).then(() => {
+        // The node was restored, so the next call starts afresh.
+        if (!signal.aborted) {
+          this.#followed = "";
+        }
+      });
     }
   }
 

@@ -8,10 +8,17 @@ import { nameOf } from "./format.js";
  * @typedef {import("./api.js").Member} Member
  */
 
+/** @param {import("./api.js").Permission} permission */
+const permissionText = ({ access, prefix }) =>
+  `${access === "write" ? "read and write" : "read"}${prefix && ` in ${prefix}`}`;
+
 /** @param {Member | Invite} holder */
-function rights({ access, prefix, revoked }) {
-  const text = `${access === "write" ? "read and write" : "read"}${prefix && ` in ${prefix}`}`;
-  return revoked ? pill("revoked", "bad") : h("small", { class: "rights" }, text);
+function rights(holder) {
+  const all = "permissions" in holder ? holder.permissions : [holder];
+  const text = all
+    .map((each) => permissionText(each) + (all.length > 1 && !each.prefix ? " everywhere" : ""))
+    .join("; ");
+  return holder.revoked ? pill("revoked", "bad") : h("small", { class: "rights" }, text);
 }
 
 /** @param {Member} member @param {boolean} self */

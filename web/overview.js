@@ -29,9 +29,32 @@ function tiles(space) {
   ].map((tile) => ({ ...tile, href: `#/${space.space}/${tile.tab}` }));
 }
 
+/** @param {Space} space */
+function warnings({ stopped, shared_identity }) {
+  const all = [];
+  if (stopped) {
+    all.push(`Syncing has stopped (${stopped}). 'driftless space resume' starts it.`);
+  }
+  if (shared_identity) {
+    all.push(
+      "Another running node has the same identity. " +
+        "Stop one of the two, and run 'driftless id renew' there.",
+    );
+  }
+  return all;
+}
+
 /** @param {FeedEvent} event @returns {[import("./dom.js").IconName, string]} */
 function describe(event) {
+  if (event.type.startsWith("insert-") && event.entry !== event.winner) {
+    if (!event.live) {
+      return ["cross", "deleted"];
+    }
+    return ["down", event.deleted ? "kept, as an edit beat a delete" : "another version wins"];
+  }
   switch (event.type) {
+    case "voided":
+      return ["cross", "a revoked member's version was removed"];
     case "peer-up":
       return ["link", "connected"];
     case "peer-down":
@@ -72,6 +95,7 @@ function downloadRow({ key, done, size }) {
 
 /** @param {import("./live.js").Live} live @returns {import("./live.js").View} */
 export function overview(live) {
+  const alerts = h("div", { class: "stack", role: "alert" });
   const counts = h("div", { class: "tiles" });
   const map = peerMap();
   const chart = trafficChart();
@@ -86,8 +110,12 @@ export function overview(live) {
     card("Recent changes", activity),
   );
   return {
-    element: h("div", { class: "stack" }, counts, cards),
+    element: h("div", { class: "stack" }, alerts, counts, cards),
     update(space) {
+      alerts.hidden = warnings(space).length === 0;
+      redraw(alerts, warnings(space), () =>
+        warnings(space).map((text) => card("Needs attention", note(text))),
+      );
       redraw(counts, tiles(space), () =>
         tiles(space).map(({ href, label, number, detail }) =>
           h(

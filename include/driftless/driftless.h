@@ -31,7 +31,7 @@ enum {
   DRIFTLESS_INVALID = 2,    /* A malformed or ambiguous argument, or one past a limit. */
   DRIFTLESS_NOT_FOUND = 3,  /* No such space, key, author or member. */
   DRIFTLESS_INCOMPLETE = 4, /* Timed out, or the content is not here. */
-  DRIFTLESS_CONDITION = 5,  /* `if_heads` did not hold; nothing was written. */
+  DRIFTLESS_CONDITION = 5,  /* `if_heads` did not hold, or `since` is not in the feed. */
   DRIFTLESS_DENIED = 6,     /* No grant allows it. */
   DRIFTLESS_NO_SPACE = 7,   /* The disk or the quota is full. */
   DRIFTLESS_CORRUPT = 8,    /* Bytes are not what they claim to be. */
@@ -70,6 +70,9 @@ void driftless_close(driftless_node* node);
 driftless_result driftless_node_id(driftless_node* node, char** id);
 /* The bound HOST:PORT; empty if the node does not listen. */
 driftless_result driftless_node_address(driftless_node* node, char** address);
+/* Gives the node in `directory`, which must not be open, a new identity with the same access. It is
+ * for a copy of a directory that is to run beside the original. `id` is optional. */
+driftless_result driftless_renew_identity(const char* directory, char** id);
 
 /* Authors. An `id` is optional. */
 
@@ -202,15 +205,30 @@ typedef struct driftless_event {
   bool deleted;
 } driftless_event;
 
+/* How an event's key stands. A reader that applies these in order ends with the space. */
+typedef struct driftless_key_state {
+  const char* entry;  /* The id of the event's own entry, which need not have won. */
+  const char* winner; /* The id of the winning entry. Either is empty if there is none. */
+  const char* hash;   /* This and the next two describe the winner's content. */
+  uint64_t size;
+  bool held;
+  bool live; /* The key exists. */
+  bool conflict;
+} driftless_key_state;
+
 #define DRIFTLESS_FROM_NOW UINT64_MAX
 
-/* Follows the events after `since`: a `seq`, zero for all, or DRIFTLESS_FROM_NOW. */
+/* Follows the events after `since`: a `seq`, zero for all, or DRIFTLESS_FROM_NOW. Returns
+ * DRIFTLESS_CONDITION if the feed never reached `since`, as after a restore from a backup. Then
+ * forget what you have read, and start again from zero. */
 driftless_result driftless_subscribe(driftless_node* node, const char* space, uint64_t since,
                                      driftless_subscription** subscription);
 /* Sets `event` to NULL if none comes in time. It lasts until the next call on `subscription`,
  * which only one thread may use at a time. */
 driftless_result driftless_next_event(driftless_subscription* subscription, uint32_t timeout_ms,
                                       const driftless_event** event);
+/* The state that belongs to the last event, and lasts as long. NULL for a transient event. */
+const driftless_key_state* driftless_event_state(const driftless_subscription* subscription);
 /* NULL is allowed. */
 void driftless_unsubscribe(driftless_subscription* subscription);
 
@@ -231,6 +249,10 @@ typedef struct driftless_status {
 /* Set `struct_size` first. */
 driftless_result driftless_get_status(driftless_node* node, const char* space,
                                       driftless_status* status);
+/* `stopped` is the error that stopped the space until driftless_resume_space(), or else empty.
+ * `shared_identity` is whether another running node has this one's identity. Both are optional. */
+driftless_result driftless_get_health(driftless_node* node, const char* space, char** stopped,
+                                      bool* shared_identity);
 /* Until all that the peers have now is here; or, with the optional `key`, until that key is.
  * A timeout of zero is none. */
 driftless_result driftless_wait(driftless_node* node, const char* space, const char* key,

@@ -41,6 +41,10 @@ class Node {
   /// A node that keeps everything in memory, for tests. It syncs like any other.
   static std::unique_ptr<Node> in_memory(const NodeOptions& options = {});
 
+  /// Gives the node in `directory` a new identity with the same access, for a copy of a directory
+  /// that is to run beside the original. Throws `busy` if the node is open. Returns the new id.
+  static NodeId renew_identity(const std::string& directory);
+
   virtual ~Node() = default;
 
   // The node
@@ -81,6 +85,7 @@ class Node {
   virtual SpaceInfo join(const std::string& ticket, const JoinOptions& options = {}) = 0;
   /// Stops syncing and serving, and keeps the data.
   virtual void leave_space(SpaceId space) = 0;
+  /// Undoes `leave_space`, and starts a space that an error has stopped.
   virtual void resume_space(SpaceId space) = 0;
   /// Deletes the local copy.
   virtual void drop_space(SpaceId space) = 0;
@@ -144,6 +149,8 @@ class Node {
   virtual TreeResult export_tree(SpaceId space, const std::string& directory,
                                  const TreeOptions& options = {}) = 0;
   /// Events after `since`, or from now on. Transient ones come only if `transient` is set.
+  /// Throws `condition` if the feed never reached `since`, as after a restore from a backup. The
+  /// reader must then forget what it has read, and start again from zero.
   virtual std::unique_ptr<Subscription> subscribe(SpaceId space, std::optional<std::uint64_t> since,
                                                   bool transient = true) = 0;
 

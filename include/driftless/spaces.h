@@ -37,13 +37,21 @@ struct InviteInfo {
   std::string ticket;  ///< A secret, which only `Node::invite` returns.
 };
 
+/// Access to the keys under a prefix.
+struct Permission {
+  Access access = Access::read;
+  std::string prefix;  ///< Empty for the whole space.
+};
+
 struct MemberInfo {
   NodeId node;
   std::string name;
-  Access access = Access::read;
+  Access access = Access::read;  ///< With `prefix`: the member's strongest grant.
   std::string prefix;
   bool revoked = false;
   bool connected = false;
+  /// All that the member may do, without the grants that others include. Empty if it is revoked.
+  std::vector<Permission> permissions;
 };
 
 /// What is left empty stays as it was, when a join is repeated.
@@ -81,6 +89,12 @@ struct Status {
   std::uint64_t conflicts = 0;
   std::uint64_t seq = 0;  ///< The end of the change feed.
   std::vector<PeerInfo> peers;
+  std::uint64_t changes = 0;  ///< How many rows the change feed has ever had.
+  /// The unexpected error that stopped this space's replication, if one did. `Node::resume_space`
+  /// or the next opening of the node starts it again.
+  std::string stopped;
+  /// Another running node has this node's identity. See `Node::renew_identity`.
+  bool shared_identity = false;
 };
 
 struct SyncOptions {
@@ -129,6 +143,16 @@ struct Explanation {
   std::vector<Answer> peers;
 };
 
+/// How a key stands, over all its writers.
+struct KeyState {
+  bool live = false;              ///< The key exists.
+  bool conflict = false;          ///< It has heads with different content.
+  std::optional<EntryId> winner;  ///< A tombstone if the key was deleted; empty if it has no entry.
+  std::string hash;               ///< This and the rest describe the winner's content.
+  std::uint64_t size = 0;
+  bool held = false;
+};
+
 struct Event {
   enum class Type : std::uint8_t {
     insert_local,
@@ -140,17 +164,23 @@ struct Event {
     peer_down,
     sync_finished,
     rules_changed,  ///< The policy, the scopes or a revocation may have changed heads and wants.
+    voided,         ///< A revocation took an entry from the key.
   };
   Type type = Type::insert_local;
-  std::optional<std::uint64_t> seq;  ///< Set for the first three types, which are durable.
+  /// Set for the first three types and `voided`, which are durable. It rises, with gaps.
+  std::optional<std::uint64_t> seq;
   std::string key;
   std::optional<AuthorId> author;
   std::string hash;
   std::uint64_t size = 0;
   std::uint64_t done = 0;
   bool held = false;
-  bool deleted = false;
+  bool deleted = false;  ///< The event's entry is a tombstone. It need not have won; see `state`.
   std::optional<NodeId> peer;
+  std::optional<EntryId> entry;  ///< The entry that is described. For `voided`, the new winner.
+  /// For a durable event: how its key stood when the event was read. A reader that applies these
+  /// in order ends with the space.
+  std::optional<KeyState> state;
 };
 
 /// The type's name as JSON spells it, such as "insert-local".

@@ -349,6 +349,14 @@ constexpr std::chrono::milliseconds redial_cut{500};
 constexpr std::chrono::seconds redial_refused{1};
 /// Two sessions that open this close together are taken for both sides dialling at once.
 constexpr std::chrono::seconds crossed_dials{5};
+/// For this long, a peer may prefer a dead session of this node's: `crossed_dials` and a slow trip.
+constexpr std::chrono::seconds twin_doubt{8};
+/// The pause after a node with the same identity took this one's place at a peer. It is longer than
+/// `twin_doubt`, so that the other node notices too when it loses the place again.
+constexpr std::chrono::seconds redial_twin_first{10};
+constexpr std::chrono::seconds redial_twin_last{60};
+/// How long `status` goes on saying so. Each of the two is displaced once in two pauses.
+constexpr std::chrono::minutes twin_remembered{3};
 /// A want that no neighbour has for this long is looked for among the other members.
 constexpr std::chrono::seconds search_after{1};
 /// Members visited at once for that, and the least time between two visits to one of them.
@@ -382,6 +390,10 @@ constexpr std::chrono::seconds stall{30};
 constexpr std::chrono::milliseconds progress_interval{20};
 /// Transient events kept for subscriptions that are behind.
 constexpr std::size_t notices = 4096;
+/// Event numbers follow the clock up to here, which keeps them exact in JavaScript.
+constexpr std::uint64_t event_number_clock = std::uint64_t{1} << 52U;
+/// The random part of an epoch's jump. Thirty million epochs fit above `event_number_clock`.
+constexpr std::uint64_t event_number_spread = std::uint64_t{1} << 28U;
 /// Rows that a caller reads before it lets others at the store: about a millisecond.
 constexpr std::size_t turn_rows = 512;
 /// Content is read in pieces that stay in the processor's cache while they are verified and used.

@@ -16,6 +16,9 @@ struct driftless_subscription {
   std::string type;
   std::string author;
   std::string peer;
+  std::optional<driftless_key_state> state;
+  std::string entry;
+  std::string winner;
 };
 
 namespace {
@@ -80,6 +83,17 @@ const driftless_event* show(driftless_subscription& subscription, const Event& e
                         .done = event.done,
                         .held = event.held,
                         .deleted = event.deleted};
+  if (const auto& state = event.state) {
+    subscription.entry = event.entry ? event.entry->hex() : "";
+    subscription.winner = state->winner ? state->winner->hex() : "";
+    subscription.state = {.entry = subscription.entry.c_str(),
+                          .winner = subscription.winner.c_str(),
+                          .hash = state->hash.c_str(),
+                          .size = state->size,
+                          .held = state->held,
+                          .live = state->live,
+                          .conflict = state->conflict};
+  }
   return &subscription.shown;
 }
 
@@ -220,6 +234,7 @@ driftless_result driftless_next_event(driftless_subscription* subscription, uint
   return guard([&] {
     require(subscription, "subscription");
     require(static_cast<void*>(event), "event");
+    subscription->state.reset();
     auto& batch = subscription->batch;
     if (subscription->taken == batch.size()) {
       const std::stop_token stop = patience_of(subscription->node).stop;
@@ -231,6 +246,10 @@ driftless_result driftless_next_event(driftless_subscription* subscription, uint
     }
     *event = batch.empty() ? nullptr : show(*subscription, batch[subscription->taken++]);
   });
+}
+
+const driftless_key_state* driftless_event_state(const driftless_subscription* subscription) {
+  return subscription != nullptr && subscription->state ? &*subscription->state : nullptr;
 }
 
 void driftless_unsubscribe(driftless_subscription* subscription) {

@@ -71,6 +71,10 @@ driftless_result driftless_node_address(driftless_node* node, char** address) {
   return guard([&] { hand_over(node_of(node).info().listen, address); });
 }
 
+driftless_result driftless_renew_identity(const char* directory, char** id) {
+  return guard([&] { hand_over(Node::renew_identity(text(directory, "directory")).hex(), id); });
+}
+
 // Authors
 
 driftless_result driftless_create_author(driftless_node* node, const char* name, char** id) {
@@ -172,6 +176,17 @@ driftless_result driftless_get_status(driftless_node* node, const char* space,
                            .seq = found.seq};
     found.fingerprint.copy(whole.fingerprint, sizeof whole.fingerprint - 1);
     std::memcpy(status, &whole, std::min(whole.struct_size, sizeof whole));
+  });
+}
+
+driftless_result driftless_get_health(driftless_node* node, const char* space, char** stopped,
+                                      bool* shared_identity) {
+  return guard([&] {
+    const Status found = node_of(node).status(space_of(node, space));
+    hand_over(found.stopped, stopped);
+    if (shared_identity != nullptr) {
+      *shared_identity = found.shared_identity;
+    }
   });
 }
 

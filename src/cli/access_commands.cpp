@@ -29,9 +29,21 @@ Row row_of(const MemberInfo& member, bool is_this_node = false) {
   record.add("node", member.node).add("name", member.name).add("access", name_of(member.access));
   record.add("prefix", member.prefix).add("revoked", member.revoked);
   record.add("connected", member.connected);
+  std::vector<Record> permissions;
+  std::vector<std::string> others;
+  for (const auto& [access, prefix] : member.permissions) {
+    permissions.push_back(Record().add("access", name_of(access)).add("prefix", prefix));
+    if (access != member.access || prefix != member.prefix) {
+      others.push_back(name_of(access) + " " + prefix_text(prefix));
+    }
+  }
+  record.add("permissions", permissions);
   std::string state = member.connected ? "connected" : "not connected";
   if (member.revoked || is_this_node) {
     state = member.revoked ? "revoked" : "this node";
+  }
+  if (!others.empty()) {
+    state += "; may also " + joined(others, ", ");
   }
   return {record,
           {short_id(member.node), member.name.empty() ? "-" : printable(member.name),
@@ -125,6 +137,7 @@ void revoke_member(Invocation& call) {
   call.node().revoke_member(space, member.node);
   member.revoked = true;
   member.connected = false;
+  member.permissions.clear();
   call.print(row_of(member).record,
              fmt::format("Revoked {} and closed its ticket. Its writes that are here stay.",
                          short_id(member.node)));

@@ -35,6 +35,14 @@ void id(Invocation& call) {
              info.id.hex());
 }
 
+void renew_id(Invocation& call) {
+  if (call.daemon() != nullptr) {
+    fail(ErrorCode::busy, "a daemon serves {}; stop it first", in_quotes(call.directory()));
+  }
+  const NodeId renewed = Node::renew_identity(call.directory());
+  call.print(Record().add("node", renewed), renewed.hex());
+}
+
 void verify(Invocation& call) {
   const auto space = call.has("SPACE") ? std::optional(call.space().id) : std::nullopt;
   const bool repair = call.has("--repair");
@@ -65,6 +73,7 @@ CommandGroup node_commands() {
               {"serve", "Run the daemon, which keeps every space in sync",
                Daemon::with_parameters({}), serve},
               {"id", "Print this node's identity", {}, id},
+              {"id renew", "Give a copy of a node an identity of its own", {}, renew_id},
               {"verify",
                "Recompute the index and rehash the content",
                {optional_argument("SPACE", "Only this space"),

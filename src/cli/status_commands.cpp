@@ -26,6 +26,8 @@ Record record_of(const Status& status) {
   record.add("missing", status.missing).add("missing_bytes", status.missing_bytes);
   record.add("stashed", status.stashed).add("conflicts", status.conflicts);
   record.add("seq", status.seq).add("peers", peers);
+  record.add("changes", status.changes).add_or_null("stopped", status.stopped);
+  record.add("shared_identity", status.shared_identity);
   return record;
 }
 
@@ -40,6 +42,15 @@ Lines lines_of(const Status& status) {
        count_text(status.keys, "key") + " in " + count_text(status.entries, "entry", "entries")},
       {"  content", status.missing == 0 ? "nothing missing" : missing},
   };
+  if (!status.stopped.empty()) {
+    lines.push_back(
+        {"  stopped", without_controls(status.stopped) + "; 'space resume' starts it again"});
+  }
+  if (status.shared_identity) {
+    lines.push_back({"  warning",
+                     "another running node has the same identity; stop one of the two, and run "
+                     "'driftless id renew' there"});
+  }
   if (status.conflicts > 0) {
     lines.push_back(
         {"  conflicts", count_text(status.conflicts, "key") + "; see 'ls --conflicts'"});
@@ -135,7 +146,27 @@ Record record_of(const Event& event) {
   record.add("author", event.author).add_or_null("hash", event.hash);
   record.add("size", event.size).add("done", event.done);
   record.add("held", event.held).add("deleted", event.deleted).add("peer", event.peer);
+  const KeyState state = event.state.value_or(KeyState());
+  const auto known = [&](auto value) { return event.state ? std::optional(value) : std::nullopt; };
+  record.add("entry", event.entry).add("live", known(state.live));
+  record.add("conflict", known(state.conflict)).add("winner", state.winner);
+  record.add_or_null("winner_hash", state.hash).add("winner_size", known(state.size));
+  record.add("winner_held", known(state.held));
   return record;
+}
+
+/// What a durable event's entry is, and how its key stands if that does not follow.
+std::string outcome_of(const Event& event, const KeyState& state) {
+  if (!event.entry) {
+    return "no entry is left";
+  }
+  std::string text = size_text(event.size) + (event.held ? "" : ", not here");
+  if (event.deleted) {
+    text = state.live ? "a delete that lost" : "deleted";
+  } else if (event.entry != state.winner) {
+    text += state.live ? "; another version wins" : "; the key is deleted";
+  }
+  return state.conflict ? text + "; in conflict" : text;
 }
 
 std::string line_of(const Event& event) {
@@ -144,12 +175,10 @@ std::string line_of(const Event& event) {
   if (!event.key.empty()) {
     parts.push_back(printable(event.key));
   }
-  if (event.deleted) {
-    parts.emplace_back("deleted");
+  if (event.state) {
+    parts.push_back(outcome_of(event, *event.state));
   } else if (event.type == Event::Type::progress) {
     parts.push_back(size_text(event.done) + " of " + size_text(event.size));
-  } else if (event.seq) {
-    parts.push_back(size_text(event.size) + (event.held ? "" : ", not here"));
   }
   if (event.peer) {
     parts.push_back((event.seq ? "from " : "") + short_id(*event.peer));

@@ -89,9 +89,14 @@ Json view(const InviteInfo& invite) {
 }
 
 Json view(const MemberInfo& member) {
+  Json permissions = Json::array();
+  for (const auto& [access, prefix] : member.permissions) {
+    permissions.push_back({{"access", name_of(access)}, {"prefix", prefix}});
+  }
   return {{"node", member.node.hex()},        {"name", member.name},
           {"access", name_of(member.access)}, {"prefix", member.prefix},
-          {"revoked", member.revoked},        {"connected", member.connected}};
+          {"revoked", member.revoked},        {"connected", member.connected},
+          {"permissions", permissions}};
 }
 
 Json view(const PolicyInfo& policy) { return {{"policy", policy.policy}, {"links", policy.links}}; }
@@ -115,10 +120,15 @@ Json view(const Status& status) {
           {"stashed", status.stashed},
           {"conflicts", status.conflicts},
           {"seq", status.seq},
+          {"changes", status.changes},
+          {"stopped", or_null(status.stopped)},
+          {"shared_identity", status.shared_identity},
           {"peers", peers}};
 }
 
 std::string event_text(const Event& event) {
+  const KeyState state = event.state.value_or(KeyState());
+  const auto known = [&](auto value) { return event.state ? Json(value) : Json(); };
   return text_of({{"seq", event.seq ? Json(*event.seq) : Json()},
                   {"type", driftless::name_of(event.type)},
                   {"key", or_null(event.key)},
@@ -128,7 +138,14 @@ std::string event_text(const Event& event) {
                   {"done", event.done},
                   {"held", event.held},
                   {"deleted", event.deleted},
-                  {"peer", or_null(event.peer)}});
+                  {"peer", or_null(event.peer)},
+                  {"entry", or_null(event.entry)},
+                  {"live", known(state.live)},
+                  {"conflict", known(state.conflict)},
+                  {"winner", or_null(state.winner)},
+                  {"winner_hash", or_null(state.hash)},
+                  {"winner_size", known(state.size)},
+                  {"winner_held", known(state.held)}});
 }
 
 Response json_response(const Json& body, unsigned status) {

@@ -44,7 +44,11 @@ void add_space(Families& out, const Status& status) {
   out.add("missing_bytes", "The size of the missing blobs.", status.missing_bytes, labels);
   out.add("stashed_entries", "Entries that wait for a grant.", status.stashed, labels);
   out.add("peers", "Connected peers.", static_cast<std::uint64_t>(peers), labels);
-  out.add("changes_total", "The position of the change feed.", status.seq, labels);
+  out.add("changes_total", "Rows added to the change feed.", status.changes, labels);
+  out.add("shared_identity", "1 if another running node has this one's identity.",
+          status.shared_identity ? 1 : 0, labels);
+  out.add("stopped", "1 if an error has stopped the space.", status.stopped.empty() ? 0 : 1,
+          labels);
 }
 
 }  // namespace

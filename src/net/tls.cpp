@@ -145,7 +145,7 @@ struct Tls::State {
     if (!node) {
       state.refusal = "it is not a driftless node";
     } else if (*node == state.identity.node()) {
-      state.refusal = "it is this node itself";
+      state.refusal = "it is this node itself, or a copy that needs 'driftless id renew'";
     } else if (state.expect && *node != *state.expect) {
       state.refusal = fmt::format("another node ({:.8}) has this address", node->hex());
     } else {

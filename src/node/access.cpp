@@ -7,7 +7,7 @@
 namespace driftless {
 namespace {
 
-/// Of a member's several grants, the greatest by this is the one shown.
+/// Of a member's several grants, the greatest by this fills `access` and `prefix`.
 auto rank(const MemberInfo& member) {
   return std::tuple(!member.revoked, member.access, SIZE_MAX - member.prefix.size());
 }
@@ -29,6 +29,11 @@ std::map<NodeId, MemberInfo> members_of(Turn& turn, const SpaceId& id) {
     if (MemberInfo& shown = members.try_emplace(node, member).first->second;
         rank(member) > rank(shown)) {
       shown = member;
+    }
+  }
+  for (auto& [node, member] : members) {
+    for (const GrantId& held : roster.widest_grants_of(node)) {
+      member.permissions.push_back({roster.grant(held)->access, roster.grant(held)->prefix});
     }
   }
   for (const PeerInfo& peer : turn.engine().peers(id)) {

@@ -97,8 +97,7 @@ bool BlobReader::fetch() {
   const Running task(driver_, request_.space, std::move(demand));
   const std::uint64_t bytes_before = pace_.progress().bytes;
   std::shared_ptr<Partial> partial;
-  const bool done = driver_.await(pace_, [&](Turn& turn) {
-    turn.space(request_.space);
+  const bool done = task.await(pace_, [&](Turn&) {
     pace_.observe(task->bytes);
     pace_.progress().bytes = task->bytes;
     partial = task->partial;

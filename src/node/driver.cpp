@@ -52,7 +52,8 @@ Driver::Driver(std::unique_ptr<Kv> kv, std::unique_ptr<BlobStore> blobs, NodeOpt
                             .dial_members = options_.discovery.members,
                             .presence = online() ? std::optional(presence()) : std::nullopt,
                             .use_relays = true,
-                            .relaying = relaying()});
+                            .relaying = relaying(),
+                            .stop_failed_spaces = true});
   if (online() || network_) {
     const Turn turn(*this);
     start();
@@ -171,27 +172,35 @@ void Driver::start() {
 void Driver::run(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     const std::uint64_t heard = work_.rings();
-    std::vector<std::function<void()>> deferred;
-    {
-      const std::lock_guard guard(deferred_mutex_);
-      deferred.swap(deferred_);
-    }
     Instant until;
-    {
-      const Turn turn(*this);
-      for (const auto& action : deferred) {
-        action();
-      }
-      const Instant now = steady_now();
-      for (WireEvent& event : network_->take_events()) {
-        engine_->handle(std::move(event), now);
-      }
-      wake_ = Instant::min();  // This thread is awake, so the poll need not ring for it.
-      poll();
-      until = wake_;
+    try {
+      until = step();
+    } catch (const std::exception& error) {
+      // The engine deals with what goes wrong in a space, so this is no one space's fault.
+      log::warn("the node pauses for a moment: {}", error.what());
+      until = steady_now() + limits::room_check_every;
     }
     work_.sleep(heard, until, stop);
   }
+}
+
+Instant Driver::step() {
+  std::vector<std::function<void()>> deferred;
+  {
+    const std::lock_guard guard(deferred_mutex_);
+    deferred.swap(deferred_);
+  }
+  const Turn turn(*this);
+  for (const auto& action : deferred) {
+    action();
+  }
+  const Instant now = steady_now();
+  for (WireEvent& event : network_->take_events()) {
+    engine_->handle(std::move(event), now);
+  }
+  wake_ = Instant::min();  // This thread is awake, so the poll need not ring for it.
+  poll();
+  return wake_;
 }
 
 void Driver::defer(std::function<void()> action) {

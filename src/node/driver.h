@@ -8,6 +8,7 @@
 #include <thread>
 #include <vector>
 
+#include "base/log.h"
 #include "driftless/options.h"
 #include "net/network.h"
 #include "node/bell.h"
@@ -60,6 +61,8 @@ class Driver {
 
   void start();
   void run(const std::stop_token& stop);
+  /// One turn of the driver's thread. Returns when the next is due.
+  Instant step();
   /// For the network's thread, which must not wait for a turn.
   void defer(std::function<void()> action);
   void moved(const std::vector<std::string>& addresses);
@@ -115,7 +118,7 @@ class Turn {
 template <class Task>
 class Running {
  public:
-  Running(Driver& driver, const SpaceId& space, Task task) : driver_(driver) {
+  Running(Driver& driver, const SpaceId& space, Task task) : driver_(driver), space_(space) {
     Turn turn(driver);
     turn.space(space);
     turn.need_network();
@@ -127,7 +130,19 @@ class Running {
   ~Running() {
     Turn turn(driver_);
     task_.reset();
-    turn.poll();
+    try {
+      turn.poll();
+    } catch (const std::exception& error) {
+      log::warn("while ending a task: {}", error.what());
+    }
+  }
+
+  /// As `Driver::await`, but throws if the space is dropped or stops, which ends its tasks.
+  bool await(Pace& pace, const std::function<bool(Turn&)>& done) const {
+    return driver_.await(pace, [&](Turn& turn) {
+      turn.engine().require_running(turn.space(space_).id());
+      return done(turn);
+    });
   }
 
   const Task& operator*() const { return *task_; }
@@ -135,6 +150,7 @@ class Running {
 
  private:
   Driver& driver_;
+  SpaceId space_;
   std::shared_ptr<const Task> task_;
 };
 

@@ -110,7 +110,7 @@ bool hand_over(Driver& driver, const SpaceId& space, const std::vector<std::stri
   bool reached = false;
   const auto visit = [&](const std::string& address) {
     const Running task(driver, space, SyncTask{.address = address});
-    return driver.await(pace, [&](Turn&) {
+    return task.await(pace, [&](Turn&) {
       reached = task->result.finished > 0;
       return task->done;
     });
@@ -136,7 +136,7 @@ std::string wait_for_key(Driver& driver, const SpaceId& space, const WaitOptions
   if (!pending.empty()) {
     Meter meter(driver, space, pace);
     const Running stay(driver, space, StayTask{});
-    driver.await(pace, [&](Turn& turn) {
+    stay.await(pace, [&](Turn& turn) {
       meter.read(turn);
       pending = watch.pending(turn.space(space));
       return pending.empty();
@@ -158,7 +158,7 @@ std::string wait_for_peers(Driver& driver, const SpaceId& space, const WaitOptio
   const Running task(driver, space, WaitTask{options.entries_only, options.copies});
   std::string pending;
   std::vector<std::string> neighbours;
-  const bool done = driver.await(pace, [&](Turn& turn) {
+  const bool done = task.await(pace, [&](Turn& turn) {
     meter.read(turn);
     pending = task->pending.empty() ? "the peers" : task->pending;
     if (task->done && !driver.online() && !options.entries_only) {
@@ -203,7 +203,7 @@ void require_welcome(const SyncTask& task) {
 std::uint64_t drop_vouched(Driver& driver, const SpaceId& id, const std::vector<Hash>& hashes,
                            Pace& pace) {
   const Running task(driver, id, VouchTask{.hashes = hashes});
-  if (!driver.await(pace, [&](Turn& turn) { return turn.space(id).config().left || task->done; })) {
+  if (!task.await(pace, [&](Turn& turn) { return turn.space(id).config().left || task->done; })) {
     fail(ErrorCode::incomplete, "the peers did not say in time what they hold; evict again later");
   }
   Turn turn(driver);
@@ -239,7 +239,10 @@ void gather_evictable(const Content& content, Closure& closure, std::vector<Hash
 
 Status LocalNode::status(SpaceId space, const std::string& scope) {
   const Range range = scope.empty() ? key_space() : Scope::parse(scope).range;
-  driver_.finish_urgent_work(space);
+  // The queued work may be what stopped the space.
+  if (Turn(driver_).engine().failure(space).empty()) {
+    driver_.finish_urgent_work(space);
+  }
   Turn turn(driver_);
   const Space& in = turn.space(space);
   const Summary summary = in.index().summary(range);
@@ -252,8 +255,11 @@ Status LocalNode::status(SpaceId space, const std::string& scope) {
           .missing_bytes = totals.missing_bytes,
           .stashed = totals.stashed,
           .conflicts = summary.conflicts,
-          .seq = totals.seq,
-          .peers = turn.engine().peers(space)};
+          .seq = in.feed().numbers().last().offset + totals.seq,
+          .peers = turn.engine().peers(space),
+          .changes = totals.seq,
+          .stopped = turn.engine().failure(space),
+          .shared_identity = turn.engine().has_twin(steady_now())};
 }
 
 SyncResult LocalNode::sync(SpaceId space, const SyncOptions& options) {
@@ -262,7 +268,7 @@ SyncResult LocalNode::sync(SpaceId space, const SyncOptions& options) {
   Meter meter(driver_, space, pace);
   {
     const Running task(driver_, space, outcome);
-    driver_.await(pace, [&](Turn& turn) {
+    task.await(pace, [&](Turn& turn) {
       meter.read(turn);
       outcome = *task;
       return outcome.done;

@@ -46,6 +46,7 @@ std::string_view name_of(Event::Type type) {
     case Event::Type::peer_down: return "peer-down";
     case Event::Type::sync_finished: return "sync-finished";
     case Event::Type::rules_changed: return "rules-changed";
+    case Event::Type::voided: return "voided";
   }
   return "unknown";
 }

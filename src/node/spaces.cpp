@@ -125,6 +125,7 @@ void LocalNode::leave_space(SpaceId space) {
 }
 
 void LocalNode::resume_space(SpaceId space) {
+  Turn(driver_).engine().resume(space);
   reconfigure(driver_, space, [](SpaceConfig& config) { config.left = false; });
 }
 
@@ -154,7 +155,8 @@ void LocalNode::remove_space_key(SpaceId space) {
 SpaceInfo LocalNode::import_space_key(const std::string& exported) {
   const ExportedKey key = ExportedKey::parse(ExportedKey::Kind::owner, exported);
   Turn turn(driver_);
-  SpaceInfo info = describe(own_space(turn.store(), local_name(turn.store(), key.name), key.seed));
+  SpaceInfo info =
+      describe(own_space(turn.store(), local_name(turn.store(), key.name), key.seed, false));
   turn.commit();
   return info;
 }

@@ -61,6 +61,12 @@ void remove_doomed_files(Store& store) {
   }
 }
 
+Collector::Collector(Store& store, Reason reason) : store_(store), reason_(reason) {
+  if (reason == Reason::asked) {
+    unchecked_files_ = store.blobs().files();
+  }
+}
+
 bool Collector::step() {
   for (const auto& [id, space] : store_.spaces()) {
     // Until the queues are empty, a count of zero may only be waiting for its increment.
@@ -72,11 +78,11 @@ bool Collector::step() {
       return true;
     }
   }
-  if (clear_next_file()) {
+  if (clear_next_file() || remove_unnamed_files()) {
     return true;
   }
   if (reason_ != Reason::routine) {
-    remove_leftovers();
+    remove_unwanted_partials();
   }
   return false;
 }
@@ -159,13 +165,19 @@ bool Collector::empty_pack(FileId file) {
   return rows.empty();
 }
 
-void Collector::remove_leftovers() {
-  BlobStore& blobs = store_.blobs();
-  for (const FileId file : blobs.files()) {
-    if (!store_.tables().files.get(number_key(file)) && !blobs.in_use(file)) {
-      blobs.remove(file);
+bool Collector::remove_unnamed_files() {
+  for (std::size_t i = 0; i < limits::cascade_step && !unchecked_files_.empty(); ++i) {
+    const FileId file = unchecked_files_.back();
+    unchecked_files_.pop_back();
+    if (!store_.tables().files.get(number_key(file)) && !store_.blobs().in_use(file)) {
+      store_.blobs().remove(file);
     }
   }
+  return !unchecked_files_.empty();
+}
+
+void Collector::remove_unwanted_partials() {
+  BlobStore& blobs = store_.blobs();
   for (const std::string& name : blobs.idle_partials()) {
     if (!is_wanted_partial(store_, name)) {
       freed_ += blobs.remove_partial(name);

@@ -54,10 +54,12 @@ void Feed::erase(Seq seq) {
 // An opening that appends nothing cannot contradict a cursor, and so needs no epoch.
 void Feed::start_epoch() {
   Totals& totals = ledger_.totals;
+  const std::uint64_t epoch = ledger_.environment.random.next() | 1U;
   if (totals.epoch != 0) {
     ledger_.tables.epochs.put(number_key(totals.epoch), number_key(totals.seq));
+    numbers().start_run(totals.seq, ledger_.environment.clock(), epoch);
   }
-  totals.epoch = ledger_.environment.random.next() | 1U;
+  totals.epoch = epoch;
   in_own_epoch_ = true;
 }
 

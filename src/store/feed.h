@@ -3,6 +3,7 @@
 #include <functional>
 #include <optional>
 
+#include "store/event_numbers.h"
 #include "store/ledger.h"
 
 namespace driftless {
@@ -16,6 +17,7 @@ class Feed {
   /// Whether the feed still has the past that `cursor` was taken in. After a power cut or a
   /// restore from backup, the same numbers may have gone to other rows.
   [[nodiscard]] bool knows(const Cursor& cursor) const;
+  [[nodiscard]] EventNumbers numbers() const { return EventNumbers(ledger_.tables.offsets); }
   [[nodiscard]] std::optional<FeedRow> find(Seq seq) const;
   /// Visits the rows after `since` until `visit` returns false.
   void scan(Seq since, const std::function<bool(Seq, const FeedRow&)>& visit) const;

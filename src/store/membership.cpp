@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <map>
 #include <set>
 
 #include "base/fail.h"
@@ -64,16 +65,78 @@ void trim(AddressRecord& record) {
   record.relays.resize(std::min(record.relays.size(), limits::addresses));
 }
 
+/// Of this node's grants that may issue `invite`, the one nearest to the owner.
+GrantId parent_for(const Space& space, const Grant& invite) {
+  const Roster& roster = space.roster();
+  const std::string name = in_quotes(space.config().name);
+  std::vector<GrantId> held = roster.grants_of(space.store().node_id());
+  if (held.empty()) {
+    fail(ErrorCode::denied, "the owner of {} has revoked this node, so it cannot invite", name);
+  }
+  std::erase_if(held, [&](const GrantId& id) { return !roster.grant(id)->may_issue(invite); });
+  if (held.empty()) {
+    fail(ErrorCode::denied, "this node cannot pass on more access to {} than it has itself", name);
+  }
+  const auto length = [&](const GrantId& id) { return roster.chain(id).size(); };
+  const GrantId parent = std::ranges::min(held, {}, length);
+  // The invite, the joiner's node and its author each add a link.
+  if (length(parent) + 3 > limits::chain_grants) {
+    fail(ErrorCode::denied,
+         "this node is too many invites away from the owner of {} to invite others", name);
+  }
+  return parent;
+}
+
+Record sign_invite(const Space& space, const KeyPair& key, Access access, std::string prefix) {
+  Grant grant{.role = Role::invite,
+              .subject = key.public_key(),
+              .access = access,
+              .prefix = std::move(prefix)};
+  if (const std::optional<Seed>& owner_key = space.config().owner_key) {
+    return Record::sign(space.id(), grant, KeyPair(*owner_key));
+  }
+  grant.parent = parent_for(space, grant);
+  return Record::sign(space.id(), grant, space.store().identity());
+}
+
+/// The records that let the node `heir` do all that this one may.
+std::vector<Record> grants_for_heir(const Space& space, const PublicKey& heir) {
+  if (const std::optional<Seed>& owner_key = space.config().owner_key) {
+    const Grant grant{.subject = heir, .access = Access::write};
+    return {Record::sign(space.id(), grant, KeyPair(*owner_key))};
+  }
+  if (!space.rights().member) {
+    fail(ErrorCode::denied, "the owner of {} has revoked this node; first join it again or drop it",
+         in_quotes(space.config().name));
+  }
+  // Its voided writes are written anew only while the old identity is this node's.
+  if (space.totals().voiding > 0) {
+    fail(ErrorCode::denied, "a revocation in {} is under way; 'driftless verify' finishes it",
+         in_quotes(space.config().name));
+  }
+  // A node cannot grant to a node, so each grant goes through an invite whose key is not kept.
+  std::vector<Record> records;
+  for (const GrantId& id : space.roster().widest_grants_of(space.store().node_id())) {
+    const Grant& held = *space.roster().grant(id);
+    const KeyPair key(space.store().environment().random.seed());
+    records.push_back(sign_invite(space, key, held.access, held.prefix));
+    const Grant grant{records.back().id(space.id()), Role::node, heir, held.access, held.prefix};
+    records.push_back(Record::sign(space.id(), grant, key));
+  }
+  return records;
+}
+
 }  // namespace
 
-Space& own_space(Store& store, const std::string& name, const Seed& owner_key) {
+Space& own_space(Store& store, const std::string& name, const Seed& owner_key, bool just_created) {
   const KeyPair owner(owner_key);
   const auto id = id_cast<SpaceId>(owner.public_key());
   const Grant grant{.subject = store.identity().public_key(), .access = Access::write};
   std::vector<Record> records = {Record::sign(id, grant, owner)};
   Space* space = store.find(id);
   if (space == nullptr) {
-    return store.add_space({.id = id, .name = name, .owner_key = owner_key}, std::move(records));
+    return store.add_space({.id = id, .name = name, .owner_key = owner_key}, std::move(records),
+                           just_created);
   }
   SpaceConfig config = space->config();
   config.owner_key = owner_key;
@@ -90,7 +153,7 @@ Space& join_space(Store& store, const Ticket& ticket, const SpaceConfig& config)
   records.push_back(Record::sign(ticket.space, grant, KeyPair(ticket.invite_key)));
   Space* space = store.find(ticket.space);
   if (space == nullptr) {
-    return store.add_space(config, std::move(records));
+    return store.add_space(config, std::move(records), false);
   }
   for (const Record& record : records) {
     if (space->roster().directly_voided_by(record.id(ticket.space), std::get<Grant>(record.body))) {
@@ -104,33 +167,8 @@ Space& join_space(Store& store, const Ticket& ticket, const SpaceConfig& config)
 
 Ticket issue_invite(Space& space, Access access, const std::string& prefix) {
   Store& store = space.store();
-  const Roster& roster = space.roster();
   const Seed invite_key = store.environment().random.seed();
-  Grant grant{.role = Role::invite,
-              .subject = KeyPair(invite_key).public_key(),
-              .access = access,
-              .prefix = normal_prefix(prefix)};
-  const std::optional<Seed>& owner_key = space.config().owner_key;
-  if (!owner_key) {
-    const std::vector<GrantId> held = roster.grants_of(store.node_id());
-    if (held.empty()) {
-      fail(ErrorCode::denied, "the owner of {} has revoked this node, so it cannot invite",
-           in_quotes(space.config().name));
-    }
-    const auto parent = std::ranges::find_if(
-        held, [&](const GrantId& id) { return roster.grant(id)->may_issue(grant); });
-    if (parent == held.end()) {
-      fail(ErrorCode::denied, "this node cannot pass on more access to {} than it has itself",
-           in_quotes(space.config().name));
-    }
-    // The invite, the joiner's node and its author each add a link.
-    if (roster.chain(*parent).size() + 3 > limits::chain_grants) {
-      fail(ErrorCode::denied, "this node is too many invites away from the owner to invite others");
-    }
-    grant.parent = *parent;
-  }
-  const Record record =
-      Record::sign(space.id(), grant, owner_key ? KeyPair(*owner_key) : store.identity());
+  const Record record = sign_invite(space, KeyPair(invite_key), access, normal_prefix(prefix));
   space.admit({.records = {record}}, local_origin);
   return {.space = space.id(),
           .name = space.config().name,
@@ -192,6 +230,19 @@ std::vector<NodeId> dependants_of(const Space& space, const NodeId& member) {
   }
   std::erase_if(cut_off, [&](const NodeId& node) { return staying.contains(node); });
   return {cut_off.begin(), cut_off.end()};
+}
+
+NodeId renew_identity(Store& store) {
+  const KeyPair heir(store.environment().random.seed());
+  std::map<SpaceId, std::vector<Record>> grants;
+  for (const auto& [id, space] : store.spaces()) {
+    grants[id] = grants_for_heir(*space, heir.public_key());
+  }
+  for (auto& [id, records] : grants) {
+    store.find(id)->admit({.records = std::move(records)}, local_origin);
+  }
+  store.replace_identity(heir.seed());
+  return id_cast<NodeId>(heir.public_key());
 }
 
 void publish_address(Space& space, const Presence& presence, bool afresh) {

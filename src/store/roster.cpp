@@ -1,6 +1,7 @@
 #include "store/roster.h"
 
 #include <algorithm>
+#include <tuple>
 
 namespace driftless {
 namespace {
@@ -44,6 +45,23 @@ std::vector<GrantId> Roster::grants_of(const NodeId& node, bool voided) const {
   }
   std::ranges::sort(found);
   return found;
+}
+
+std::vector<GrantId> Roster::widest_grants_of(const NodeId& node) const {
+  std::vector<GrantId> held = grants_of(node);
+  std::ranges::sort(held, {}, [&](const GrantId& id) {
+    const Grant& each = *grant(id);
+    return std::tuple(each.access != Access::write, each.prefix.size(), each.prefix, id);
+  });
+  std::vector<GrantId> widest;
+  for (const GrantId& id : held) {
+    if (std::ranges::none_of(widest, [&](const GrantId& stronger) {
+          return under_prefix(grant(id)->prefix, grant(stronger)->prefix);
+        })) {
+      widest.push_back(id);
+    }
+  }
+  return widest;
 }
 
 std::vector<Record> Roster::chain(const GrantId& id) const {

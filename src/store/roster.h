@@ -31,6 +31,8 @@ class Roster {
   [[nodiscard]] const Grant* grant(const GrantId& id) const;
   /// The grants to `node` that hold, or with `voided` those that do not.
   [[nodiscard]] std::vector<GrantId> grants_of(const NodeId& node, bool voided = false) const;
+  /// Those that hold, strongest first, without any whose access an earlier one includes.
+  [[nodiscard]] std::vector<GrantId> widest_grants_of(const NodeId& node) const;
   /// From the owner down to a known grant.
   [[nodiscard]] std::vector<Record> chain(const GrantId& id) const;
   [[nodiscard]] Rights rights_of(const NodeId& node) const;

@@ -84,9 +84,10 @@ class RowOutline {
 
 struct FeedRow {
   enum class Kind : std::uint8_t {
-    slot,   ///< The entry or control record at `position` whose `seq` is this row's.
-    ready,  ///< The content of the slot at `position` whose `ready_seq` is this row's.
-    blob,   ///< `hash` is held.
+    slot,    ///< The entry or control record at `position` whose `seq` is this row's.
+    ready,   ///< The content of the slot at `position` whose `ready_seq` is this row's.
+    blob,    ///< `hash` is held.
+    voided,  ///< A revocation took a slot from the key at `position`.
   };
   Kind kind = Kind::slot;
   Origin origin = local_origin;

@@ -51,18 +51,27 @@ Seed Store::open_identity() {
   return seed;
 }
 
+void Store::replace_identity(const Seed& seed) {
+  tables_.self.put("identity", Bytes(seed.bytes()));
+  database_.commit();
+  sync();
+}
+
 Space* Store::find(const SpaceId& id) const {
   const auto found = spaces_.find(id);
   return found == spaces_.end() ? nullptr : found->second.get();
 }
 
-Space& Store::add_space(const SpaceConfig& config, std::vector<Record> records) {
+Space& Store::add_space(const SpaceConfig& config, std::vector<Record> records, bool just_created) {
   config.check();
   const auto last = tables_.self.get("spaces");
   const auto number = static_cast<SpaceNumber>(last ? key_number(*last) + 1 : 1);
   auto space = std::make_unique<Space>(*this, number, config);
   tables_.self.put("spaces", number_key(number));
   tables_.spaces.put(number_key(number), config.encode());
+  if (!just_created) {
+    space->feed().numbers().start_run(0, environment_.clock(), number);
+  }
   space->admit({.records = std::move(records)}, ticket_origin);
   return *spaces_.emplace(config.id, std::move(space)).first->second;
 }

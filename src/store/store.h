@@ -31,12 +31,15 @@ class Store {
 
   [[nodiscard]] const KeyPair& identity() const { return identity_; }
   [[nodiscard]] NodeId node_id() const { return id_cast<NodeId>(identity_.public_key()); }
+  /// Takes effect, durably, at the next opening.
+  void replace_identity(const Seed& seed);
   Authors& authors() { return authors_; }
 
   [[nodiscard]] const std::map<SpaceId, std::unique_ptr<Space>>& spaces() const { return spaces_; }
   [[nodiscard]] Space* find(const SpaceId& id) const;
   /// Stores a new space and admits the records that make this node a member, all or nothing.
-  Space& add_space(const SpaceConfig& config, std::vector<Record> records);
+  /// Unless it was `just_created`, an app may have read another copy's feed, so numbers differ.
+  Space& add_space(const SpaceConfig& config, std::vector<Record> records, bool just_created);
   /// Deletes a space's rows and releases its blobs. The engine must have forgotten it.
   void drop_space(const SpaceId& id);
 

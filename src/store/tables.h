@@ -45,6 +45,7 @@ struct SpaceTables {
   Table record_tree;  ///< The same over the control records.
   Table feed;         ///< Seq: `FeedRow`.
   Table epochs;       ///< A past epoch: the seq at which it ended.
+  Table offsets;      ///< What is added to seqs for apps: the seq after which it is first used.
   Table seals;        ///< Writer and seal key: `SealRow`.
   Table seal_uses;    ///< The same: how many slots use the seal.
   Table content;      ///< Hash: `ContentRow`.
@@ -67,6 +68,7 @@ struct SpaceTables {
         record_tree(db, prefix + 'T'),
         feed(db, prefix + 'f'),
         epochs(db, prefix + 'e'),
+        offsets(db, prefix + 'n'),
         seals(db, prefix + 's'),
         seal_uses(db, prefix + 'u'),
         content(db, prefix + 'c'),

@@ -51,6 +51,17 @@ void audit_numbering(SpaceAudit& audit) {
                "the wants that are over");
 }
 
+/// No other row leads to these, since their slots are gone.
+void allow_voided_rows(SpaceAudit& audit) {
+  audit.tables.feed.scan({}, [&](ByteView key, ByteView bytes) {
+    const auto row = decoded<FeedRow>(bytes);
+    if (row && row->kind == FeedRow::Kind::voided && !is_control(row->position)) {
+      audit.feed.allow(key);
+    }
+    return true;
+  });
+}
+
 void audit_stored_totals(SpaceAudit& audit) {
   Totals stored = decoded<Totals>(audit.tables.totals.get("")).value_or(Totals());
   Totals in_memory = audit.space.totals();
@@ -114,7 +125,7 @@ void erase_all(Audit& audit, const Table& table) {
 }
 
 /// The rows now say all that cascades and a policy change would have led to. What peers were told
-/// may have been wrong, so every cursor is made void, theirs and this node's.
+/// may have been wrong, so every cursor is made void, theirs, this node's and those of apps.
 void conclude_repair(SpaceAudit& audit) {
   const SpaceTables& tables = audit.tables;
   for (const Table& table : {tables.cascade, tables.epochs, tables.peers}) {
@@ -125,6 +136,8 @@ void conclude_repair(SpaceAudit& audit) {
   totals.reselect = {};
   totals.refollow.reset();
   totals.epoch = audit.space.store().environment().random.next() | 1U;
+  EventNumbers(tables.offsets)
+      .renumber(totals.seq, audit.space.store().environment().clock(), totals.epoch);
   audit.correct(tables.totals, "", totals.encode());
   audit.apply();
 }
@@ -145,6 +158,7 @@ std::vector<std::string> verify_rows(Space& space, bool repair) {
     audit_stash(audit);
     audit_records(audit);
     audit_content(audit, audit_keys(audit));
+    allow_voided_rows(audit);
     audit.feed.reject_others();
     audit.apply();
     audit_tree(audit, audit.tables.record_tree, control_range());

@@ -127,6 +127,7 @@ void Voiding::remove(const SealRow& row) {
     const Position position = position_of(slot.entry.key);
     space_.edit_key(position, [&](KeyRow& found) {
       space_.vacate(position, slot);
+      space_.parts_->feed.append({.kind = FeedRow::Kind::voided, .position = position});
       std::erase_if(found.slots, [&](const Slot& each) { return each.id == slot.id; });
       return true;
     });

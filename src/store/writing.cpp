@@ -149,8 +149,14 @@ Writing::Writer& Writing::writer_for(const std::string& key) {
   if (writers_.empty()) {
     fail(ErrorCode::denied, "this node may only read {}; ask for a ticket made with --write", name);
   }
+  std::string prefixes;
+  for (const GrantId& id : space_.roster().widest_grants_of(space_.store().node_id())) {
+    if (const Grant& held = *space_.roster().grant(id); held.access == Access::write) {
+      prefixes += (prefixes.empty() ? "" : " and ") + in_quotes(held.prefix);
+    }
+  }
   fail(ErrorCode::denied, "this node has no grant to write {}; it may write under {}",
-       in_quotes(key), in_quotes(writers_.front().grant.prefix));
+       in_quotes(key), prefixes);
 }
 
 Parcel Writing::seal() {

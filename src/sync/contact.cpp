@@ -6,7 +6,7 @@
 
 namespace driftless {
 
-void Contact::ended(const Session& session, Duration longest, Instant now) {
+void Contact::ended(const Session& session, Duration longest, Duration for_twin, Instant now) {
   const Ending& ending = *session.ending();
   const Traffic& traffic = session.channel().traffic();
   const bool opened = session.peer() != nullptr;
@@ -23,7 +23,10 @@ void Contact::ended(const Session& session, Duration longest, Instant now) {
   }
 
   Duration pause = std::clamp<Duration>((now - away_since) / 8, limits::redial_first, longest);
-  if (ending.needs_chains) {
+  if (for_twin > Duration()) {
+    pause = for_twin;
+    error = "it is connected to another node that has this node's identity";
+  } else if (ending.needs_chains) {
     pause = {};
   } else if (got_somewhere && went_well) {
     pause = lasted || groups > limits::slice_groups ? Duration() : limits::redial_cut;

@@ -16,7 +16,8 @@ struct Contact {
   bool failed = false;  ///< The last dial came to nothing.
   std::string error;
 
-  void ended(const Session& session, Duration longest, Instant now);
+  /// `for_twin` is the pause that `TwinDetector` asks for.
+  void ended(const Session& session, Duration longest, Duration for_twin, Instant now);
   /// There is reason to think that a dial would now succeed.
   void refresh();
 };

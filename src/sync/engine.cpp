@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/crowding.h"
+#include "base/fail.h"
 #include "base/limits.h"
 #include "base/log.h"
 #include "driftless/error.h"
@@ -15,18 +16,61 @@ Engine::Engine(Store& store, EngineOptions options) : store_(store), options_(st
 Engine::~Engine() = default;
 
 Replica& Engine::replica(const SpaceId& space) {
-  std::unique_ptr<Replica>& replica = replicas_[space];
-  if (!replica) {
-    replica = std::make_unique<Replica>(*store_.find(space), outbox_, options_, found_);
+  require_running(space);
+  auto found = replicas_.find(space);
+  if (found == replicas_.end()) {
+    auto made = std::make_unique<Replica>(*store_.find(space), outbox_, options_, found_);
+    found = replicas_.emplace(space, std::move(made)).first;
   }
-  return *replica;
+  return *found->second;
+}
+
+void Engine::guard(SpaceId space, const std::function<void(Replica&)>& action) {
+  if (failures_.contains(space)) {
+    return;
+  }
+  try {
+    action(replica(space));
+  } catch (const std::exception& error) {
+    if (!options_.stop_failed_spaces) {
+      throw;
+    }
+    // The replica may be halfway through a change, so none of it is kept. The rows are whole.
+    store_.database().roll_back();
+    failures_[space] = fmt::format("unexpected error: {}", error.what());
+    log::warn("space {} has stopped: {}", in_quotes(store_.find(space)->config().name),
+              failures_[space]);
+    if (const auto broken = replicas_.extract(space)) {
+      broken.mapped()->abort_sessions();
+    }
+  }
+}
+
+void Engine::guard_each(const std::function<void(Replica&)>& action) {
+  for (const auto& [id, space] : store_.spaces()) {
+    if (replicas_.contains(id)) {
+      guard(id, action);
+    }
+  }
+}
+
+std::string Engine::failure(const SpaceId& space) const {
+  const auto found = failures_.find(space);
+  return found == failures_.end() ? "" : found->second;
+}
+
+void Engine::require_running(const SpaceId& space) const {
+  if (failures_.contains(space)) {
+    fail(ErrorCode::failed, "{} has stopped syncing ({}); 'space resume' starts it again",
+         in_quotes(store_.find(space)->config().name), failures_.at(space));
+  }
 }
 
 void Engine::handle(WireEvent event, Instant now) {
   const ConnectionId id = std::visit([](const auto& any) { return any.id; }, event);
   for (const auto& [space, replica] : replicas_) {
     if (replica->owns(id)) {
-      replica->handle(std::move(event), now);
+      guard(space, [&](Replica& owner) { owner.handle(std::move(event), now); });
       return;
     }
   }
@@ -63,9 +107,16 @@ void Engine::answer_knock(const Received& received, Instant now) {
   wire::Frame frame;
   if (frame.ParseFromString(received.frame) && frame.has_knock()) {
     for (const auto& [id, space] : store_.spaces()) {
-      const auto hello = open_knock(id, connected.binding, frame.knock());
-      if (hello && replica(id).is_serving()) {
-        replica(id).accept(std::move(connected), *hello, frame.round(), now);
+      bool accepted = false;
+      if (const auto hello = open_knock(id, connected.binding, frame.knock())) {
+        guard(id, [&](Replica& named) {
+          if (named.is_serving()) {
+            named.accept(std::move(connected), *hello, frame.round(), now);
+            accepted = true;
+          }
+        });
+      }
+      if (accepted) {
         return;
       }
     }
@@ -85,12 +136,19 @@ Output Engine::poll(Instant now) {
     return late;
   });
   for (const auto& [id, space] : store_.spaces()) {
-    replica(id).poll(now);
+    guard(id, [&](Replica& each) { each.poll(now); });
+    if (failures_.contains(id)) {
+      space->take_news();  // Local writes go on, and the next replica starts from the rows.
+    }
   }
   try {
     collect(now);
     make_durable(now);
-  } catch (const Error& error) {
+  } catch (const std::exception& error) {
+    if (!options_.stop_failed_spaces && dynamic_cast<const Error*>(&error) == nullptr) {
+      throw;
+    }
+    store_.database().roll_back();
     log::warn("cannot tidy the store: {}", error.what());
     collector_.reset();
   }
@@ -138,6 +196,7 @@ void Engine::make_durable(Instant now) {
 }
 
 void Engine::forget(const SpaceId& space) {
+  failures_.erase(space);
   if (const auto replica = replicas_.extract(space)) {
     replica.mapped()->end_sessions(wire::Bye::DONE);
   }
@@ -163,15 +222,11 @@ void Engine::found(const NodeId& node, const std::vector<std::string>& addresses
     found_.erase(found_.begin());
   }
   found_[node] = addresses;
-  for (const auto& [space, replica] : replicas_) {
-    replica->sighted(node);
-  }
+  guard_each([&](Replica& each) { each.sighted(node); });
 }
 
 void Engine::network_changed() {
-  for (const auto& [space, replica] : replicas_) {
-    replica->network_changed();
-  }
+  guard_each([](Replica& each) { each.network_changed(); });
 }
 
 std::shared_ptr<const SyncTask> Engine::start(const SpaceId& space, SyncTask task) {
@@ -194,7 +249,14 @@ std::shared_ptr<const StayTask> Engine::start(const SpaceId& space, StayTask tas
   return replica(space).start(task);
 }
 
-std::vector<PeerInfo> Engine::peers(const SpaceId& space) { return replica(space).peers(); }
+std::vector<PeerInfo> Engine::peers(const SpaceId& space) {
+  return failures_.contains(space) ? std::vector<PeerInfo>() : replica(space).peers();
+}
+
+bool Engine::has_twin(Instant now) const {
+  return std::ranges::any_of(replicas_,
+                             [&](const auto& each) { return each.second->has_twin(now); });
+}
 
 Explanation Engine::explain(const SpaceId& space, const Hash& hash) {
   return replica(space).explain(hash);

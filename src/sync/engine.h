@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -26,6 +27,8 @@ struct EngineOptions {
   bool use_relays = false;
   /// Whether to relay for members that ask.
   bool relaying = false;
+  /// Whether an unexpected exception stops only its space. Simulations and fuzzers let it out.
+  bool stop_failed_spaces = false;
 };
 
 /// Counts that only rise, for telling whether a space is getting anywhere.
@@ -57,6 +60,14 @@ class Engine {
   /// Saves the cursors and says goodbye. The engine is of no further use.
   Output stop();
 
+  /// The exception that stopped a space; empty if none has. A stopped space has no sessions, and
+  /// its tasks get nowhere.
+  [[nodiscard]] std::string failure(const SpaceId& space) const;
+  /// Throws `failed` if the space has stopped, as do `start`, `explain` and `activity`.
+  void require_running(const SpaceId& space) const;
+  /// Lets a stopped space start anew from its rows.
+  void resume(const SpaceId& space) { failures_.erase(space); }
+
   void set_presence(Presence presence);
   void set_relaying(bool relaying) { options_.relaying = relaying; }
   /// A node was seen at these addresses on the local network. It need not be a member.
@@ -76,6 +87,8 @@ class Engine {
   /// For a blob that is not held and is wanted or demanded.
   Explanation explain(const SpaceId& space, const Hash& hash);
   Activity activity(const SpaceId& space);
+  /// Whether another running node has lately been found to have this node's identity.
+  [[nodiscard]] bool has_twin(Instant now) const;
 
  private:
   /// An accepted connection that has yet to name a space.
@@ -86,6 +99,9 @@ class Engine {
   };
 
   Replica& replica(const SpaceId& space);
+  /// Runs `action` unless the space has stopped, and stops the space if that throws.
+  void guard(SpaceId space, const std::function<void(Replica&)>& action);
+  void guard_each(const std::function<void(Replica&)>& action);
   void await_knock(Connected connected, Instant now);
   void answer_knock(const Received& received, Instant now);
   void collect(Instant now);
@@ -95,6 +111,7 @@ class Engine {
   EngineOptions options_;
   Outbox outbox_;
   std::map<SpaceId, std::unique_ptr<Replica>> replicas_;
+  std::map<SpaceId, std::string> failures_;
   std::map<ConnectionId, Caller> callers_;  ///< Oldest first.
   std::map<NodeId, std::vector<std::string>> found_;
 

@@ -51,10 +51,10 @@ void Pins::opened(const Session& session) {
   }
 }
 
-void Pins::ended(const Session& session, Instant now) {
+void Pins::ended(const Session& session, Duration for_twin, Instant now) {
   for (Pin& pin : pins_) {
     if (pin.contact.connection == session.id()) {
-      pin.contact.ended(session, limits::redial_pinned_last, now);
+      pin.contact.ended(session, limits::redial_pinned_last, for_twin, now);
     }
   }
 }

@@ -26,7 +26,7 @@ class Pins {
   /// address record. Without the record, nothing else would ever lead back to it.
   void poll(Commons& commons, bool enough, Instant now);
   void opened(const Session& session);
-  void ended(const Session& session, Instant now);
+  void ended(const Session& session, Duration for_twin, Instant now);
   /// For one node, or for all.
   void refresh(const std::optional<NodeId>& node = {});
 

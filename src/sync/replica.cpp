@@ -52,8 +52,13 @@ void Replica::handle(WireEvent event, Instant now) {
     session.closed(std::get<Closed>(event));
     log::debug("session {} ended: {} {}", session.id(),
                wire::Bye::Reason_Name(session.ending()->reason), session.ending()->text);
-    pins_.ended(session, now);
-    swarm_.ended(session, now);
+    const bool had_twin = twins_.has_twin(now);
+    const Duration for_twin = twins_.ended(session, now);
+    if (!had_twin && twins_.has_twin(now)) {
+      log::warn("another running node has this node's identity; see 'driftless status'");
+    }
+    pins_.ended(session, for_twin, now);
+    swarm_.ended(session, for_twin, now);
     relays_.ended(session);
     requests_.ended(session, now);
     search_.stir();
@@ -98,6 +103,7 @@ void Replica::opened(Session& session) {
 
 void Replica::poll(Instant now) {
   now_ = now;
+  twins_.start(now);
   if (!commons_.outbox.is_due(paused_until_, now)) {
     return;
   }
@@ -157,6 +163,7 @@ void Replica::do_chores(Instant now) {
   try {
     work(now);
     spread_news();
+    correct_address(now);
     publish();
   } catch (const Error& error) {
     log::warn("space {} puts off its queued work: {}", in_quotes(commons_.space.config().name),
@@ -197,6 +204,11 @@ void Replica::spread_news() {
   }
   for (const NodeId& node : news.moved) {
     sighted(node);
+    if (node == space.store().node_id() && options_.online && options_.presence) {
+      const AddressRecord* standing = space.roster().address_of(node);
+      address_replaced_ =
+          standing != nullptr && standing->addresses != options_.presence->addresses;
+    }
   }
   commons_.arrivals.note(news);
   commons_.fetcher.note(news);
@@ -224,6 +236,15 @@ void Replica::publish() {
   }
   must_publish_ = false;
   has_published_ = true;
+}
+
+// A copy of this node has published its own addresses. While both run, each corrects the other.
+void Replica::correct_address(Instant now) {
+  if (address_replaced_ && commons_.outbox.is_due(next_correction_, now)) {
+    address_replaced_ = false;
+    must_publish_ = true;
+    next_correction_ = now + limits::redial_twin_last;
+  }
 }
 
 void Replica::keep_relays() {
@@ -257,6 +278,15 @@ void Replica::keep_neighbours(Instant now) {
 void Replica::end_sessions(wire::Bye::Reason reason) {
   for (const auto& [id, session] : sessions_.all()) {
     session->end(reason);
+  }
+}
+
+void Replica::abort_sessions() {
+  for (const auto& [id, session] : sessions_.all()) {
+    commons_.outbox.act(Close{id});
+  }
+  for (const NodeId& node : reported_peers_) {
+    commons_.outbox.notify(commons_.space.id(), {.type = Event::Type::peer_down, .peer = node});
   }
 }
 

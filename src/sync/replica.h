@@ -8,6 +8,7 @@
 #include "sync/relays.h"
 #include "sync/requests.h"
 #include "sync/search.h"
+#include "sync/twin_detector.h"
 
 namespace driftless {
 
@@ -24,6 +25,8 @@ class Replica {
   void handle(WireEvent event, Instant now);
   void poll(Instant now);
   void end_sessions(wire::Bye::Reason reason);
+  /// Closes every connection without running the sessions, which may be in no state to run.
+  void abort_sessions();
 
   void presence_changed() { must_publish_ = true; }
   void sighted(const NodeId& node);
@@ -42,6 +45,7 @@ class Replica {
   [[nodiscard]] std::vector<PeerInfo> peers() const;
   [[nodiscard]] Explanation explain(const Hash& hash) const;
   [[nodiscard]] Activity activity() const;
+  [[nodiscard]] bool has_twin(Instant now) const { return twins_.has_twin(now); }
   [[nodiscard]] std::optional<std::uint64_t> room_needed() const {
     return commons_.fetcher.room_needed();
   }
@@ -54,6 +58,7 @@ class Replica {
   void work(Instant now);
   void spread_news();
   void publish();
+  void correct_address(Instant now);
   void keep_neighbours(Instant now);
   void keep_relays();
   void report();
@@ -67,12 +72,15 @@ class Replica {
   Detours detours_;
   Search search_;
   Requests requests_;
+  TwinDetector twins_{sessions_};
 
   Instant now_;
   bool member_ = false;
   Ranges follows_;
   bool must_publish_ = true;
   bool has_published_ = false;
+  bool address_replaced_ = false;
+  Instant next_correction_;
   Instant shrink_at_ = never;
   Instant paused_until_;
   Instant chores_paused_until_;

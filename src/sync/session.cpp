@@ -229,7 +229,7 @@ void Session::say_goodbye(const wire::Bye& bye, std::string text) {
 }
 
 void Session::receive_bye(const wire::Bye& bye) {
-  Ending ending{.reason = bye.reason()};
+  Ending ending{.reason = bye.reason(), .displaced = peer_ && bye.reason() == wire::Bye::DUPLICATE};
   if (bye.reason() == wire::Bye::REVOKED) {
     ending.text = "the owner has revoked this node's access, or its ticket; ask for a new ticket";
     Parcel verdict = Parcel::decode(bye.verdict());

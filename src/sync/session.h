@@ -27,6 +27,7 @@ struct Ending {
   bool incompatible = false;
   /// The peer may only have forgotten this node's grants: try at once, showing them.
   bool needs_chains = false;
+  bool displaced = false;  ///< The peer has kept another session with this node's identity.
 };
 
 /// What the sessions of one space share.

@@ -218,7 +218,7 @@ void Swarm::opened(const Session& session) {
   }
 }
 
-void Swarm::ended(const Session& session, Instant now) {
+void Swarm::ended(const Session& session, Duration for_twin, Instant now) {
   const auto dial = dials_.extract(session.id());
   const auto member = dial ? members_.find(dial.mapped()) : members_.end();
   if (member == members_.end()) {
@@ -226,7 +226,7 @@ void Swarm::ended(const Session& session, Instant now) {
   }
   const NodeId& node = member->first;
   Contact& contact = member->second.contact;
-  contact.ended(session, limits::redial_member_last, now);
+  contact.ended(session, limits::redial_member_last, for_twin, now);
   next_visit_ = {};
   if (session.errand().visit && !contact.failed && session.ending()->reason != wire::Bye::DONE) {
     member->second.searched = 0;

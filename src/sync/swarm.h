@@ -32,7 +32,7 @@ class Swarm {
   /// `at_least` is how many neighbours some task needs.
   void poll(std::size_t at_least, Instant now);
   void opened(const Session& session);
-  void ended(const Session& session, Instant now);
+  void ended(const Session& session, Duration for_twin, Instant now);
 
   /// There is content that no neighbour has. If it is `fresh`, every member is worth asking again,
   /// `writer` first.

@@ -179,6 +179,28 @@ await scenario("missing content says why, and goes when it comes", laptop, async
   await see(page, "Nothing is missing.");
 });
 
+await scenario("a member's row shows all that it may do", attic, async (page, show) => {
+  const { space } = await attic.call("POST", "spaces", { name: "grants" });
+  for (const invite of [{}, { write: true, prefix: "comments" }]) {
+    const { ticket } = await attic.call("POST", `spaces/${space}/invites`, invite);
+    await laptop.call("POST", "join", { ticket });
+  }
+  await show(`/${space}/members`);
+  await see(page, "read and write in comments; read everywhere");
+});
+
+await scenario("a delete that lost to an edit is not shown as one", attic, async (page, show) => {
+  const space = await sharedSpace("lost delete");
+  await attic.put(space, "note", "first");
+  await laptop.call("POST", `spaces/${space}/wait`);
+  await laptop.call("POST", `spaces/${space}/leave`);
+  await attic.put(space, "note", "edited");
+  await laptop.call("DELETE", `spaces/${space}/keys/note`);
+  await laptop.call("POST", `spaces/${space}/resume`);
+  await show(`/${space}`);
+  await see(page, "kept, as an edit beat a delete");
+});
+
 /** The pixels of a PNG, as the browser decodes them. */
 async function pixelsOf(page, png) {
   return page.evaluate(

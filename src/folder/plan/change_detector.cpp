@@ -85,7 +85,7 @@ void ChangeDetector::note_entry(const Event& event) {
   }
   const bool new_and_small =
       !synced && !work_.queue.has(key) && event.size <= limits::packed_blob_bytes;
-  if (event.held || event.deleted || !new_and_small) {
+  if (event.held || event.deleted || !event.entry || !new_and_small) {
     work_.queue.add(key);
   } else if (work_.checkout.selects(key)) {
     work_.queue.await(key);

@@ -169,6 +169,9 @@ void Machine::poll() {
     world_.network.perform(host_, std::move(action));
   }
   std::ranges::move(output.notices, std::back_inserter(notices_));
+  if (engine_->has_twin(world_.timeline.now())) {
+    violate("n{} believes that another node has its identity", host_);
+  }
   if (after_poll) {
     after_poll();
   }

@@ -3,6 +3,8 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdlib>
+#include <filesystem>
 #include <future>
 #include <memory>
 #include <string>
@@ -206,6 +208,13 @@ TEST_F(CAbi, ReplicatesToAReader) {
   } while (event->seq == 0);
   EXPECT_STREQ(event->type, "content-ready");
   EXPECT_STREQ(event->key, "d/k");
+  const driftless_key_state* state = driftless_event_state(feed);
+  ASSERT_NE(state, nullptr);
+  EXPECT_TRUE(state->live && state->held && !state->conflict);
+  EXPECT_STREQ(state->winner, state->entry);
+  EXPECT_STREQ(state->hash, event->hash);
+  driftless_subscription* lost = nullptr;
+  EXPECT_EQ(driftless_subscribe(reader.get(), "s", event->seq + 1000, &lost), DRIFTLESS_CONDITION);
   driftless_unsubscribe(feed);
   EXPECT_EQ(get(reader.get(), "d/k"), value);
   EXPECT_EQ(text_from(driftless_get_policy, reader.get(), "s"), "all");
@@ -215,6 +224,32 @@ TEST_F(CAbi, ReplicatesToAReader) {
   ok(driftless_revoke_member(node, "s", text_from(driftless_node_id, reader.get()).c_str()));
   ok(driftless_drop_space(reader.get(), "s"));
   EXPECT_EQ(names_from(driftless_list_spaces, reader.get()), Names{});
+}
+
+TEST(SharedLibrary, RenewsTheIdentityOfAClosedNode) {
+  std::string directory = testing::TempDir() + "driftless-XXXXXX";
+  ASSERT_NE(::mkdtemp(directory.data()), nullptr);
+  const driftless_options options{.struct_size = sizeof options, .offline = true};
+  driftless_node* node = nullptr;
+  ok(driftless_open(directory.c_str(), &options, &node));
+  ok(driftless_create_space(node, "s", nullptr));
+  const std::string old = text_from(driftless_node_id, node);
+  EXPECT_EQ(driftless_renew_identity(directory.c_str(), nullptr), DRIFTLESS_BUSY);
+  driftless_close(node);
+
+  const std::string renewed = text_from(driftless_renew_identity, directory.c_str());
+  ok(driftless_open(directory.c_str(), &options, &node));
+  EXPECT_NE(renewed, old);
+  EXPECT_EQ(text_from(driftless_node_id, node), renewed);
+  ok(driftless_put(node, "s", "k", "v", 1));
+  bool shared = true;
+  char* stopped = nullptr;
+  ok(driftless_get_health(node, "s", &stopped, &shared));
+  EXPECT_STREQ(stopped, "");
+  EXPECT_FALSE(shared);
+  driftless_free(stopped);
+  driftless_close(node);
+  std::filesystem::remove_all(directory);
 }
 
 TEST(SharedLibrary, ThrowsErrorsThatItsCallerCanCatch) {
