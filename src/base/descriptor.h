@@ -23,6 +23,8 @@ class Descriptor {
   }
 
   [[nodiscard]] int number() const { return number_; }
+  /// Leaves closing the descriptor to the caller.
+  [[nodiscard]] int release() { return std::exchange(number_, -1); }
   explicit operator bool() const { return number_ >= 0; }
 
  private:

@@ -13,6 +13,7 @@
 #include "base/fail.h"
 #include "base/limits.h"
 #include "blobs/open.h"
+#include "platform/system_calls.h"
 
 namespace driftless {
 namespace {
@@ -45,8 +46,7 @@ class LocalFile final : public File {
     waiting_bytes_ += bytes.size();
     if (waiting_bytes_ >= limits::write_behind_bytes) {
       waiting_bytes_ = 0;
-      // Only a hint: what goes wrong shows in the next sync.
-      ::sync_file_range(descriptor_.number(), 0, 0, SYNC_FILE_RANGE_WRITE);
+      platform::start_writeback(descriptor_);
     }
   }
 

@@ -5,15 +5,15 @@
 #include <algorithm>
 #include <sstream>
 
-#include "base/bytes.h"
 #include "base/fail.h"
 #include "base/limits.h"
+#include "base/text_encoding.h"
 
 namespace driftless::config {
 namespace {
 
 std::size_t start_of_line(std::string_view text, std::uint32_t line) {
-  std::size_t at = text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0;
+  std::size_t at = text.size() - text_in(text).value_or(text).size();
   for (; line > 1 && at < text.size(); --line) {
     at = std::min(text.find('\n', at), text.size() - 1) + 1;
   }
@@ -76,8 +76,7 @@ void check_nesting(std::string_view text, const std::string& path) {
 }
 
 toml::table parse(const std::string& text, const std::string& path) {
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF") ||
-      text.substr(0, 2).find('\0') != std::string::npos) {
+  if (!text_in(text)) {
     fail(ErrorCode::failed, "{} is UTF-16 or UTF-32; save it as UTF-8", in_quotes(path));
   }
   if (text.find('\r') != std::string::npos && text.find('\n') == std::string::npos) {
@@ -132,7 +131,7 @@ std::uint32_t line_after_values(const toml::table& table, std::uint32_t otherwis
 
 std::string with_line(std::string text, std::uint32_t line, const std::string& content) {
   const std::string newline = text.find("\r\n") == std::string::npos ? "\n" : "\r\n";
-  if (!text.empty() && !text.ends_with('\n') && text != byte_order_mark) {
+  if (text_in(text) != "" && !text.ends_with('\n')) {
     text += newline;
   }
   return text.insert(start_of_line(text, line), content + newline);

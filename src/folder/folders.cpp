@@ -134,7 +134,7 @@ Joined Folders::join(const std::string& ticket, JoinOptions options, const Place
     earlier[known.id] = node_.policy(known.id).policy;
   }
   if (merging) {
-    (void)Checkout(policy.empty() ? "all" : policy, {});
+    (void)Policy::parse(policy.empty() ? "all" : policy);
     options.policy = merging_policy;
   }
   const SpaceInfo space = node_.join(ticket, options);

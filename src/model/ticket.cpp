@@ -3,6 +3,7 @@
 #include "base/ascii.h"
 #include "base/fail.h"
 #include "base/limits.h"
+#include "base/text_encoding.h"
 
 namespace driftless {
 namespace {
@@ -45,7 +46,7 @@ void check_label(const TextForm& form, std::string_view text) {
       fail(ErrorCode::invalid, "this is {}, not {}", other.with_article, form.with_article);
     }
   }
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+  if (!text_in(text)) {
     fail(ErrorCode::invalid, "the {} is in UTF-16; save it as UTF-8", form.noun);
   }
   fail(ErrorCode::invalid, "this is not {}, which starts with {}", form.with_article, form.label);

@@ -4,4 +4,4 @@ pkg_check_modules(miniupnpc REQUIRED IMPORTED_TARGET miniupnpc)
 
 driftless_module(net
   USES driftless_base
-  LINKS OpenSSL::SSL PkgConfig::miniupnpc PkgConfig::zstd resolv)
+  LINKS driftless_platform OpenSSL::SSL PkgConfig::miniupnpc PkgConfig::zstd resolv)

@@ -1,9 +1,9 @@
 #include "net/connection.h"
 
-#include <ctime>
 #include <utility>
 
 #include "base/fail.h"
+#include "platform/system_calls.h"
 
 namespace driftless::net {
 namespace {
@@ -12,13 +12,6 @@ namespace {
 constexpr Duration linger = std::chrono::seconds(1);
 /// On a slow link, an urgent frame waits behind no more than this, and what the kernel holds.
 constexpr std::size_t slow_turn_bytes = 16 * kib;
-
-/// Unlike the steady clock this runs on during a suspend, in which peers give a connection up.
-Duration time_since_boot() {
-  timespec now{};
-  clock_gettime(CLOCK_BOOTTIME, &now);
-  return std::chrono::seconds(now.tv_sec) + Duration(now.tv_nsec / 1000);
-}
 
 }  // namespace
 
@@ -31,7 +24,7 @@ Connection::Connection(Transport& transport, Inbox& inbox, ConnectionId id, Secu
       socket_(std::move(stream.socket)),
       tls_(std::move(stream.tls)),
       read_timer_(transport.loop),
-      last_heard_(time_since_boot()),
+      last_heard_(platform::time_since_boot()),
       write_timer_(transport.loop),
       last_said_(last_heard_) {
   inbox_.push(
@@ -50,7 +43,7 @@ void Connection::read() {
     if (const Instant now = steady_now(); has_room && read_from_ <= now) {
       const ByteView bytes = transport_.read(socket_, transport_.download.quantum());
       if (!bytes.empty()) {
-        last_heard_ = time_since_boot();
+        last_heard_ = platform::time_since_boot();
         read_from_ = transport_.download.pay(bytes.size(), now);
         tls_.set_input(bytes);
         has_room = deliver();
@@ -146,7 +139,7 @@ std::size_t Connection::encrypt_some() {
       writer_.write(budget, slow, [this](ByteView bytes) { tls_.write(bytes); });
   tls_.flush();
   write_from_ = limit.pay(tls_.output().size(), steady_now());
-  last_said_ = time_since_boot();
+  last_said_ = platform::time_since_boot();
   return drained;
 }
 
@@ -188,7 +181,7 @@ void Connection::check_pulse(Duration until_next) {
   if (state_ != State::open) {
     return;
   }
-  const Duration now = time_since_boot();
+  const Duration now = platform::time_since_boot();
   if (read_wait_ != Wait::socket) {
     last_heard_ = now;  // The silence is this side's doing.
   }

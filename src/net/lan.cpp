@@ -11,6 +11,7 @@
 
 #include "base/limits.h"
 #include "base/log.h"
+#include "platform/system_calls.h"
 
 namespace driftless::net {
 namespace {
@@ -34,10 +35,8 @@ bool subscribe(const Descriptor& socket, const Endpoint& group, unsigned interfa
   const group_req membership{.gr_interface = interface, .gr_group = group.storage};
   const bool ipv4 = group.family() == AF_INET;
   if (ipv4) {
-    set_option(socket, IPPROTO_IP, IP_MULTICAST_IF,
-               ip_mreqn{.imr_ifindex = static_cast<int>(interface)});
+    platform::use_multicast_interface(socket.fd(), interface);
     set_option(socket, IPPROTO_IP, IP_MULTICAST_TTL, hop_limit);
-    set_option(socket, IPPROTO_IP, IP_MULTICAST_ALL, 0);
   } else {
     set_option(socket, IPPROTO_IPV6, IPV6_MULTICAST_HOPS, hop_limit);
   }

@@ -1,7 +1,5 @@
 #include "net/network.h"
 
-#include <pthread.h>
-
 #include <map>
 #include <thread>
 #include <utility>
@@ -12,6 +10,7 @@
 #include "net/listener.h"
 #include "net/presence.h"
 #include "net/race.h"
+#include "platform/system_calls.h"
 
 namespace driftless {
 
@@ -35,7 +34,7 @@ class Network::Thread {
       }
     }
     thread_ = std::thread([this] { transport_.loop.run(); });
-    pthread_setname_np(thread_.native_handle(), "network");
+    platform::name_thread(thread_, "network");
   }
 
   ~Thread() {

@@ -1,13 +1,11 @@
 #include "net/presence.h"
 
-#include <linux/netlink.h>
-#include <linux/rtnetlink.h>
-
 #include <algorithm>
 #include <utility>
 
 #include "base/limits.h"
 #include "base/log.h"
+#include "platform/system_calls.h"
 
 namespace driftless::net {
 namespace {
@@ -40,16 +38,12 @@ std::vector<std::string> Presence::lan_addresses_of(const NodeId& node) const {
 }
 
 void Presence::watch_interfaces() {
-  const int fd = ::socket(AF_NETLINK, SOCK_RAW | SOCK_NONBLOCK | SOCK_CLOEXEC, NETLINK_ROUTE);
-  const sockaddr_nl groups{.nl_family = AF_NETLINK,
-                           .nl_groups = RTMGRP_LINK | RTMGRP_IPV4_IFADDR | RTMGRP_IPV6_IFADDR};
-  if (fd >= 0) {
-    notices_.emplace(transport_.loop, fd);
-  }
-  if (fd < 0 || ::bind(fd, reinterpret_cast<const sockaddr*>(&groups), sizeof(groups)) != 0) {
+  auto socket = platform::watch_network_interfaces();
+  if (!socket) {
     log::warn("cannot watch this machine's addresses; restart the node if they change");
     return;
   }
+  notices_.emplace(transport_.loop, socket.release());
   notices_->when_readable([this] { on_notice(); });
 }
 

@@ -1,1 +1,1 @@
-driftless_module(node USES driftless_base LINKS driftless_sync driftless_net blake3)
+driftless_module(node USES driftless_base LINKS driftless_platform driftless_sync driftless_net blake3)

@@ -7,9 +7,10 @@
 
 #include "base/fail.h"
 #include "base/file_times.h"
-#include "base/file_writer.h"
 #include "base/limits.h"
 #include "node/files.h"
+#include "platform/file_writer.h"
+#include "platform/system_calls.h"
 
 namespace driftless {
 namespace {
@@ -17,10 +18,6 @@ namespace {
 // The umask narrows these.
 constexpr mode_t open_to_all = 0777;
 constexpr mode_t plain_to_all = 0666;
-
-Descriptor open_directory(const Descriptor& parent, const char* name) {
-  return Descriptor(::openat(parent.number(), name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
-}
 
 }  // namespace
 
@@ -31,7 +28,7 @@ ExportDirectory::ExportDirectory(std::string root, bool force)
   require_absolute(root_path_);
   std::error_code error;
   std::filesystem::create_directories(root_path_, error);
-  root_ = Descriptor(::open(root_path_.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+  root_ = platform::open_for_lookup(root_path_);
   if (!root_) {
     errno = error ? error.value() : errno;
     fail_errno("make the directory", root_path_);
@@ -105,14 +102,14 @@ std::string ExportDirectory::enter(const std::string& path) {
   if (parent_ && parent_path_ == std::string_view(path).substr(0, name_start)) {
     return path.substr(name_start);
   }
-  Descriptor at = open_directory(root_, ".");
+  Descriptor at = platform::open_for_lookup(root_, ".");
   for (std::size_t start = 0; start < name_start;) {
     const std::size_t slash = path.find('/', start);
     const std::string component = path.substr(start, slash - start);
-    Descriptor next = open_directory(at, component.c_str());
+    Descriptor next = platform::open_for_lookup(at, component.c_str());
     if (!next && errno == ENOENT &&
         (::mkdirat(at.number(), component.c_str(), open_to_all) == 0 || errno == EEXIST)) {
-      next = open_directory(at, component.c_str());
+      next = platform::open_for_lookup(at, component.c_str());
     }
     if (!next && (errno == ENOTDIR || errno == ELOOP)) {
       fail(ErrorCode::failed, "cannot write {}: {} is a file or a symlink, not a directory",
@@ -169,7 +166,7 @@ bool ExportDirectory::write_new(const std::string& name, const File& file, const
   if (!made) {
     fail_errno("write", path_);
   }
-  FileWriter writer(made);
+  platform::FileWriter writer(made);
   const auto write = [&](ByteView bytes) {
     if (!writer.write(bytes)) {
       fail_errno("write", path_);

@@ -1,72 +1,58 @@
 // Copies a directory into a space.
-#include <dirent.h>
 #include <fcntl.h>
 
 #include <cerrno>
+#include <filesystem>
 
 #include "base/fail.h"
-#include "base/file_times.h"
+#include "base/paths.h"
 #include "node/batch.h"
 #include "node/files.h"
 #include "node/local_node.h"
+#include "platform/host.h"
 
 namespace driftless {
 namespace {
 
 struct Found {
+  std::string name;  ///< The path from the imported directory.
   std::string path;
   std::string key;
-  struct stat status{};
+  FileStat stat;
 };
-
-std::vector<std::string> names_in(const std::string& directory) {
-  const std::unique_ptr<DIR, int (*)(DIR*)> listing(::opendir(directory.c_str()), ::closedir);
-  if (!listing) {
-    fail_errno("read", directory);
-  }
-  std::vector<std::string> names;
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread has this listing.
-  for (const dirent* item = nullptr; errno = 0, (item = ::readdir(listing.get())) != nullptr;) {
-    if (const std::string_view name = item->d_name; name != "." && name != "..") {
-      names.emplace_back(name);
-    }
-  }
-  if (errno != 0) {
-    fail_errno("read", directory);
-  }
-  std::ranges::sort(names);
-  return names;
-}
 
 /// Goes through a directory in index order, so that a batch's keys lie together.
 class TreeWalk {
  public:
-  TreeWalk(std::string root, std::string prefix, const std::string& node_directory)
-      : root_{std::move(root), std::move(prefix)} {
-    ::stat(node_directory.c_str(), &node_directory_);
-    if (::stat(root_.path.c_str(), &root_.status) != 0) {
+  TreeWalk(std::string root, std::string prefix, std::string node_directory)
+      : root_{.path = std::move(root), .key = std::move(prefix)},
+        node_directory_(std::move(node_directory)) {
+    struct stat status{};
+    if (::stat(root_.path.c_str(), &status) != 0) {
       fail_errno("read", root_.path);
     }
-    if (const char* fault = fault_of(root_, false)) {
+    if (const char* fault = S_ISDIR(status.st_mode) ? fault_of(root_) : "it is not a directory") {
       fail(ErrorCode::invalid, "cannot import {}: {}", in_quotes(root_.path), fault);
     }
   }
 
   /// Returns a message for each path that cannot be an entry.
-  std::vector<std::string> run(const std::function<void(const Found&)>& visit) const {
+  std::vector<std::string> run(const std::function<void(const Found&)>& visit) {
     std::vector<std::string> skipped;
     for (std::vector<Found> ahead = {root_}; !ahead.empty();) {
       const Found parent = std::move(ahead.back());
       ahead.pop_back();
       const auto first_child = static_cast<std::ptrdiff_t>(ahead.size());
-      for (const std::string& name : names_in(parent.path)) {
-        Found found = child_of(parent, name);
-        if (const char* fault = fault_of(found, true)) {
+      for (const auto& [name, stat] : children_of(parent)) {
+        Found found{paths::child_of(parent.name, name),
+                    parent.path + (parent.path.ends_with('/') ? "" : "/") + name,
+                    paths::child_of(parent.key, name), stat};
+        if (const char* fault = fault_of(found)) {
           skipped.push_back(fmt::format("skipped {}: {}", in_quotes(found.path), fault));
           continue;
         }
         visit(found);
-        if (S_ISDIR(found.status.st_mode)) {
+        if (stat.is_directory()) {
           ahead.push_back(std::move(found));
         }
       }
@@ -76,55 +62,56 @@ class TreeWalk {
   }
 
  private:
-  static Found child_of(const Found& parent, const std::string& name) {
-    Found found{parent.path + (parent.path.ends_with('/') ? "" : "/") + name,
-                parent.key.empty() ? name : parent.key + "/" + name};
-    if (key_fault(found.key) == nullptr && ::lstat(found.path.c_str(), &found.status) != 0) {
-      fail_errno("read", found.path);
+  std::vector<platform::FileTree::Child> children_of(const Found& directory) {
+    // An empty directory can be imported without the permission to enter it, which listing needs.
+    std::error_code error;
+    if (std::filesystem::is_empty(directory.path, error)) {
+      return {};
     }
-    return found;
+    if (error) {
+      errno = error.value();
+      fail_errno("read", directory.path);
+    }
+    if (!tree_) {
+      tree_ = platform::open_across_mounts(root_.path);
+    }
+    auto children = tree_->list(directory.name);
+    std::ranges::sort(children, {}, &platform::FileTree::Child::name);
+    return children;
   }
 
-  [[nodiscard]] const char* fault_of(const Found& found, bool is_entry) const {
-    const mode_t mode = found.status.st_mode;
-    if (const char* fault = is_entry ? key_fault(found.key) : nullptr) {
+  [[nodiscard]] const char* fault_of(const Found& found) const {
+    if (const char* fault = found.name.empty() ? nullptr : key_fault(found.key)) {
       return fault;
     }
-    if (found.status.st_dev == node_directory_.st_dev &&
-        found.status.st_ino == node_directory_.st_ino) {
+    std::error_code absent;
+    if (found.stat.is_directory() &&
+        std::filesystem::equivalent(found.path, node_directory_, absent)) {
       return "it is the node's own directory, which holds its secret keys";
     }
-    if (S_ISDIR(mode) || (is_entry && (S_ISREG(mode) || S_ISLNK(mode)))) {
-      return nullptr;
-    }
-    return is_entry ? "it is not a file, a directory or a symlink" : "it is not a directory";
+    return found.stat.type == FileStat::Type::other ? "it is not a file, a directory or a symlink"
+                                                    : nullptr;
   }
 
   Found root_;
-  struct stat node_directory_{};
+  std::string node_directory_;
+  std::unique_ptr<platform::FileTree> tree_;
 };
 
-std::uint64_t size_of(const Found& found) {
-  return S_ISDIR(found.status.st_mode) ? 0 : static_cast<std::uint64_t>(found.status.st_size);
-}
-
 Change change_for(const Found& found) {
-  const mode_t mode = found.status.st_mode;
-  if (S_ISDIR(mode)) {
-    // Without its time, which changes with every file that comes or goes.
+  if (found.stat.is_directory()) {
+    // A directory's time is left out, because it changes with every file that comes or goes.
     return {.key = found.key, .meta = FileMeta{.kind = FileMeta::Kind::directory}};
   }
-  if (S_ISLNK(mode)) {
+  if (!found.stat.is_file()) {
     return {.key = found.key,
             .data = read_link(AT_FDCWD, found.path),
-            .meta = FileMeta{.kind = FileMeta::Kind::symlink,
-                             .mtime_ns = nanoseconds_of(found.status.st_mtim)}};
+            .meta = FileMeta{.kind = FileMeta::Kind::symlink, .mtime_ns = found.stat.mtime_ns}};
   }
   return {.key = found.key,
           .kind = Change::Kind::file,
           .data = found.path,
-          .meta = FileMeta{.executable = (mode & S_IXUSR) != 0,
-                           .mtime_ns = nanoseconds_of(found.status.st_mtim)}};
+          .meta = FileMeta{.executable = found.stat.executable, .mtime_ns = found.stat.mtime_ns}};
 }
 
 Ranges writable_in(const Space& space) {
@@ -136,7 +123,7 @@ Ranges writable_in(const Space& space) {
 TreeResult LocalNode::import_tree(SpaceId space, const std::string& directory,
                                   const TreeOptions& options) {
   require_absolute(directory);
-  const TreeWalk walk(directory, normal_prefix(options.prefix), directory_);
+  TreeWalk walk(directory, normal_prefix(options.prefix), directory_);
   const WriteOptions writing{.skip_unchanged = true, .describe = false};
   Pace pace(options.patience);
   ChangeBatch batch(driver_, space, writing, pace);
@@ -148,11 +135,10 @@ TreeResult LocalNode::import_tree(SpaceId space, const std::string& directory,
     if (!writable.contains(position_of(found.key))) {
       batch.check({.key = found.key});
     }
-    if (S_ISREG(found.status.st_mode) &&
-        ::faccessat(AT_FDCWD, found.path.c_str(), R_OK, AT_EACCESS) != 0) {
+    if (found.stat.is_file() && ::faccessat(AT_FDCWD, found.path.c_str(), R_OK, AT_EACCESS) != 0) {
       fail_errno("read", found.path);
     }
-    total_bytes += size_of(found);
+    total_bytes += found.stat.size;
     pace.check();
   });
   pace.progress().total_bytes = total_bytes;
@@ -167,8 +153,8 @@ TreeResult LocalNode::import_tree(SpaceId space, const std::string& directory,
   };
   result.skipped = walk.run([&](const Found& found) {
     changes.push_back(change_for(found));
-    result.files += S_ISDIR(found.status.st_mode) ? 0U : 1U;
-    result.bytes += size_of(found);
+    result.files += found.stat.is_directory() ? 0U : 1U;
+    result.bytes += found.stat.size;
     if (changes.size() == limits::import_batch ||
         result.bytes - committed_bytes >= limits::import_batch_bytes) {
       commit();

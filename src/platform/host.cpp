@@ -15,7 +15,7 @@ class SystemClock final : public Clock {
 class LinuxFileSystem final : public FileSystem {
  public:
   std::unique_ptr<FileTree> open(const std::string& path) override {
-    return std::make_unique<LinuxFileTree>(path);
+    return std::make_unique<LinuxFileTree>(path, Mounts::stop);
   }
   std::unique_ptr<Watcher> make_watcher(std::function<void()> wake) override {
     return std::make_unique<InotifyWatcher>(std::move(wake));
@@ -28,6 +28,10 @@ Host local_host() {
   static LinuxFileSystem files;
   static const SystemClock clock;
   return {files, clock};
+}
+
+std::unique_ptr<FileTree> open_across_mounts(const std::string& path) {
+  return std::make_unique<LinuxFileTree>(path, Mounts::cross);
 }
 
 }  // namespace driftless::platform

@@ -39,7 +39,9 @@ struct Host {
   const Clock& clock;
 };
 
-/// The machine that this process runs on.
+/// Returns the machine that this process runs on.
 Host local_host();
+/// Opens a local directory for listing. Unlike other trees, it includes what is mounted inside.
+std::unique_ptr<FileTree> open_across_mounts(const std::string& path);
 
 }  // namespace driftless::platform

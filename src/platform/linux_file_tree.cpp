@@ -14,10 +14,11 @@
 
 #include "base/fail.h"
 #include "base/file_times.h"
-#include "base/file_writer.h"
 #include "base/limits.h"
 #include "base/paths.h"
+#include "platform/file_writer.h"
 #include "platform/permissions.h"
+#include "platform/system_calls.h"
 
 namespace driftless::platform {
 namespace {
@@ -142,7 +143,7 @@ void LinuxFileTree::watch(Watcher& watcher, const std::string& key) {
   if (const std::string whole = path(key); whole.size() < PATH_MAX) {
     watcher.watch(key, whole);
   } else if (const Descriptor directory = resolver_.open_directory(key, O_PATH)) {
-    watcher.watch(key, fmt::format("/proc/self/fd/{}/.", directory.number()));
+    watcher.watch(key, path_of_descriptor(directory.number()) + "/.");
   }
 }
 

@@ -11,7 +11,7 @@ namespace driftless::platform {
 
 class LinuxFileTree final : public FileTree {
  public:
-  explicit LinuxFileTree(const std::string& path) : FileTree(path), resolver_(path) {}
+  LinuxFileTree(const std::string& path, Mounts mounts) : FileTree(path), resolver_(path, mounts) {}
 
   [[nodiscard]] Identity identity() const override { return resolver_.identity(); }
   void match_spelling() override { resolver_.match_spelling(); }

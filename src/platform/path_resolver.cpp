@@ -44,8 +44,10 @@ std::optional<Status> status_of(const Descriptor& directory, const std::string& 
 
 }  // namespace
 
-PathResolver::PathResolver(std::string path)
-    : path_(std::move(path)), root_(::open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
+PathResolver::PathResolver(std::string path, Mounts mounts)
+    : path_(std::move(path)),
+      mounts_(mounts),
+      root_(::open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
   const auto status = root_ ? status_of(root_, "") : std::nullopt;
   if (!status) {
     fail_errno("open", path_);
@@ -79,7 +81,7 @@ Descriptor PathResolver::open_directory(const std::string& key, int flags) {
     if (!status) {
       fail_at("open", key.substr(0, end));
     }
-    if (status->identity.mount != identity_.mount) {
+    if (mounts_ == Mounts::stop && status->identity.mount != identity_.mount) {
       fail(ErrorCode::invalid, "it lies beyond the mount point {}", in_quotes(key.substr(0, end)));
     }
     if (spellings_ && !key.empty() && !is_spelled(parent, key.substr(0, end))) {
@@ -127,7 +129,7 @@ std::optional<FileStat> PathResolver::stat_in(const Descriptor& directory, const
     }
     return std::nullopt;
   }
-  const bool mount_point = status->identity.mount != identity_.mount;
+  const bool mount_point = mounts_ == Mounts::stop && status->identity.mount != identity_.mount;
   return mount_point ? FileStat{.type = FileStat::Type::other} : status->stat;
 }
 

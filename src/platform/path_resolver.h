@@ -13,8 +13,10 @@
 
 namespace driftless::platform {
 
-/// Opens paths under one directory a component at a time, so that it follows no symlink, crosses no
-/// mount point and has no limit on a path's length.
+enum class Mounts : std::uint8_t { stop, cross };
+
+/// Opens paths under one directory a component at a time, so that it follows no symlink and has
+/// no limit on a path's length. It crosses mount points only if it is told to.
 class PathResolver {
  public:
   /// An open directory and a name in it.
@@ -26,7 +28,7 @@ class PathResolver {
     explicit operator bool() const { return static_cast<bool>(directory); }
   };
 
-  explicit PathResolver(std::string path);
+  PathResolver(std::string path, Mounts mounts);
 
   [[nodiscard]] const Descriptor& root() const { return root_; }
   [[nodiscard]] const FileTree::Identity& identity() const { return identity_; }
@@ -54,6 +56,7 @@ class PathResolver {
 
  private:
   std::string path_;
+  Mounts mounts_;
   Descriptor root_;
   FileTree::Identity identity_;
   /// The names that are known to be stored as they are spelled, by directory.

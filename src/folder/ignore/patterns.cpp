@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <memory>
 
-#include "base/bytes.h"
+#include "base/text_encoding.h"
 
 namespace driftless::folder {
 namespace {
@@ -74,9 +74,7 @@ bool matches(const std::vector<std::string>& globs, const std::vector<std::strin
 }  // namespace
 
 Patterns::Patterns(std::string_view text, bool fold_case) : fold_case_(fold_case) {
-  if (text.starts_with(byte_order_mark)) {
-    text.remove_prefix(byte_order_mark.size());
-  }
+  text = text_in(text).value_or(text);
   for (const std::string& line : split(normalized(text, fold_case), "\r\n")) {
     if (!line.starts_with('#')) {
       add(trimmed(line));

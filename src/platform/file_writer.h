@@ -5,15 +5,15 @@
 #include "base/bytes.h"
 #include "base/descriptor.h"
 
-namespace driftless {
+namespace driftless::platform {
 
-/// Writes a new file from its start. The device begins on a large one while the rest comes, and
-/// what it has finished leaves the page cache, so that the file displaces nothing there.
+/// Writes a new file from its start. The device starts to store a large file while the rest is
+/// written. Stored parts leave the page cache, so that the file displaces nothing there.
 class FileWriter {
  public:
   explicit FileWriter(const Descriptor& file) : file_(file.number()) {}
 
-  /// False, with `errno` set, if it fails.
+  /// Returns false, and sets `errno`, if it fails.
   [[nodiscard]] bool write(ByteView bytes);
 
  private:
@@ -23,4 +23,4 @@ class FileWriter {
   off_t dropped_ = 0;
 };
 
-}  // namespace driftless
+}  // namespace driftless::platform

@@ -1,4 +1,4 @@
-#include "base/file_writer.h"
+#include "platform/file_writer.h"
 
 #include <fcntl.h>
 
@@ -6,11 +6,11 @@
 
 #include "base/limits.h"
 
-namespace driftless {
+namespace driftless::platform {
 
 bool FileWriter::write(ByteView bytes) {
   constexpr off_t step = limits::write_behind_bytes;
-  // Enough to keep a fast device busy.
+  // This much unfinished writing keeps a fast device busy.
   constexpr off_t in_flight = 16 * step;
   while (!bytes.empty()) {
     const ssize_t count = ::write(file_, bytes.data(), bytes.size());
@@ -26,8 +26,8 @@ bool FileWriter::write(ByteView bytes) {
     ::sync_file_range(file_, started_, step, SYNC_FILE_RANGE_WRITE);
   }
   for (; started_ - dropped_ > in_flight; dropped_ += step) {
-    // An error that is reported here is not reported again by a sync. These four are not the
-    // disk's.
+    // An error that is reported here is not reported again by a sync. These four errors do not
+    // come from the disk.
     if (::sync_file_range(file_, dropped_, step, SYNC_FILE_RANGE_WAIT_BEFORE) != 0 &&
         errno != ENOSYS && errno != EPERM && errno != EINVAL && errno != EINTR) {
       return false;
@@ -37,4 +37,4 @@ bool FileWriter::write(ByteView bytes) {
   return true;
 }
 
-}  // namespace driftless
+}  // namespace driftless::platform
