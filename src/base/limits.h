@@ -89,6 +89,15 @@ constexpr std::uint64_t checkpoint_bytes = 256 * mib;
 constexpr std::uint64_t checkpoint_record_bytes = mib;
 /// Blob files kept open for reading, well within the usual 1,024 descriptors.
 constexpr std::size_t open_blob_files = 64;
+/// Files of unfinished downloads kept open: two for each of 64 downloads.
+constexpr std::size_t open_download_files = 128;
+/// RocksDB's open files, at least and at most. It takes no lower number than this least.
+constexpr std::size_t least_database_files = 20;
+constexpr std::size_t database_files = 512;
+/// However low the process's limit is, each part may keep two blobs and their trees open.
+constexpr std::size_t least_descriptors = 4;
+/// What a daemon needs before it accepts any peer, with the least for each part.
+constexpr std::size_t base_descriptors = 40;
 
 // S3
 
@@ -306,6 +315,14 @@ constexpr std::chrono::seconds durable_after{1};
 /// busy peers, twice the most is shared among them.
 constexpr std::uint64_t window_first_bytes = 512 * kib;
 constexpr std::uint64_t window_last_bytes = 16 * mib;
+/// A session that ends with requests unanswered, having brought less than this, was cut early.
+/// Slow start lasts until a session has brought this much: two of the largest slices.
+constexpr std::uint64_t short_session_bytes = 256 * kib;
+/// Slow start costs round trips, so it takes this many early cuts in a row. One may be chance.
+constexpr unsigned slow_start_cuts = 2;
+/// Wants in one message, and groups in one outline, in slow start: 2 KiB leaves room for content.
+constexpr std::size_t slow_start_ask_page = 64;
+constexpr std::uint64_t slow_start_outline_groups = 64;
 /// One request for a range: small enough to share a blob evenly among its providers.
 constexpr std::uint64_t request_bytes = mib;
 /// A provider that owes something and sends nothing for this long is passed over, and then dropped.

@@ -12,6 +12,9 @@ namespace {
 constexpr Duration linger = std::chrono::seconds(1);
 /// On a slow link, an urgent frame waits behind no more than this, and what the kernel holds.
 constexpr std::size_t slow_turn_bytes = 16 * kib;
+/// The peer can read nothing of a TLS record that is cut, so a connection starts with short ones.
+constexpr std::size_t first_record_bytes = 2 * kib;
+constexpr std::uint64_t short_records_until = 64 * kib;
 
 }  // namespace
 
@@ -134,7 +137,9 @@ void Connection::write() {
 std::size_t Connection::encrypt_some() {
   RateLimit& limit = transport_.upload;
   const bool slow = gauge_.slow() || (limit.rate() > 0 && limit.rate() < LinkGauge::fast_rate);
-  const std::size_t budget = std::min(limit.quantum(), slow ? slow_turn_bytes : turn_bytes);
+  const std::size_t usual = slow ? slow_turn_bytes : turn_bytes;
+  const bool young = tls_.traffic().sent < short_records_until;
+  const std::size_t budget = std::min(limit.quantum(), young ? first_record_bytes : usual);
   const std::size_t drained =
       writer_.write(budget, slow, [this](ByteView bytes) { tls_.write(bytes); });
   tls_.flush();

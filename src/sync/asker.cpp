@@ -5,6 +5,7 @@
 #include "base/limits.h"
 
 namespace driftless {
+
 namespace {
 
 Duration backoff(unsigned failures) {
@@ -14,15 +15,28 @@ Duration backoff(unsigned failures) {
 
 }  // namespace
 
-void Asker::poll(Instant now, WantNumber ceiling, const Offers& offers) {
+Asker::Asker(Peer& peer, WantNumber refused, WantNumber resume_after)
+    : peer_(peer),
+      asked_(std::max(refused, resume_after)),
+      skipped_after_(resume_after > refused ? std::optional(refused) : std::nullopt) {}
+
+void Asker::poll(Instant now, WantNumber ceiling, const Offers& offers, bool slow_start) {
   start_over_if_due(now);
-  while (pages_.size() < limits::queued_asks / 4) {
+  if (skipped_after_ && asked_ >= peer_.space.totals().last_want && pages_.empty()) {
+    asked_ = *skipped_after_;
+    skipped_after_.reset();
+  }
+  page_wants_ = slow_start ? limits::slow_start_ask_page : limits::ask_page;
+  while (pages_.size() < (slow_start ? 1 : limits::queued_asks / 4)) {
     std::vector<Want> page;
     take_retries(now, page);
     if (offers.size() + pages_.size() * limits::ask_page < limits::offers) {
       take_wants(ceiling, offers, page);
     }
     if (page.empty()) {
+      if (skipped_after_ && pages_.empty() && asked_ >= peer_.space.totals().last_want) {
+        peer_.channel.outbox().wake_at(now);
+      }
       return;
     }
     if (std::erase_if(page, [&](const Want& want) { return !peer_.may_know(want.hash); }) > 0) {
@@ -50,7 +64,7 @@ void Asker::take_retries(Instant now, std::vector<Want>& page) {
   }
   next_retry_ = never;
   for (auto& [hash, retry] : retries_) {
-    if (retry.due <= now && page.size() < limits::ask_page) {
+    if (retry.due <= now && page.size() < page_wants_) {
       page.push_back({retry.number, hash});
       retry.due = never;
     }
@@ -66,7 +80,7 @@ void Asker::take_wants(WantNumber ceiling, const Offers& offers, std::vector<Wan
   }
   WantNumber reached = ceiling;
   peer_.space.content().wants(asked_, [&](const Want& want) {
-    if (want.number > ceiling || page.size() == limits::ask_page) {
+    if (want.number > ceiling || page.size() == page_wants_) {
       reached = std::min(ceiling, want.number - 1);
       return false;
     }
@@ -132,9 +146,13 @@ void Asker::failed(const Want& want, Instant now) {
 }
 
 WantNumber Asker::refused(const Offers& offers) const {
-  WantNumber refused = peer_.whole ? asked_ : 0;
+  return peer_.whole ? std::min(reached(offers), skipped_after_.value_or(asked_)) : 0;
+}
+
+WantNumber Asker::reached(const Offers& offers) const {
+  WantNumber reached = asked_;
   const auto stop_before = [&](WantNumber open) {
-    refused = open == 0 ? refused : std::min(refused, open - 1);
+    reached = open == 0 ? reached : std::min(reached, open - 1);
   };
   for (const auto& page : pages_) {
     for (const Want& want : page) {
@@ -147,12 +165,12 @@ WantNumber Asker::refused(const Offers& offers) const {
   for (const auto& [hash, retry] : retries_) {
     stop_before(retry.failures > 0 ? retry.number : 0);
   }
-  return refused;
+  return reached;
 }
 
 bool Asker::idle() const {
   const Totals& totals = peer_.space.totals();
-  return pages_.empty() && (asked_ >= totals.last_want || totals.missing == 0);
+  return pages_.empty() && ((asked_ >= totals.last_want && !skipped_after_) || totals.missing == 0);
 }
 
 std::string_view Asker::answer_for(const Want& want) const {
@@ -163,7 +181,7 @@ std::string_view Asker::answer_for(const Want& want) const {
   const bool pending = std::ranges::any_of(pages_, [&](const auto& page) {
     return std::ranges::find(page, want.hash, &Want::hash) != page.end();
   });
-  return pending || want.number > asked_ ? "asking" : "no";
+  return pending || want.number > skipped_after_.value_or(asked_) ? "asking" : "no";
 }
 
 }  // namespace driftless

@@ -15,10 +15,12 @@ using Offers = std::map<Hash, WantNumber>;
 class Asker {
  public:
   /// The wants up to `refused` need not be asked.
-  Asker(Peer& peer, WantNumber refused) : peer_(peer), asked_(refused) {}
+  /// Those from there up to `resume_after` are asked last.
+  Asker(Peer& peer, WantNumber refused, WantNumber resume_after);
 
   /// Asks about no want above `ceiling`, and stops while `offers` has enough to be getting on with.
-  void poll(Instant now, WantNumber ceiling, const Offers& offers);
+  /// With `slow_start`, only one short page is out at a time.
+  void poll(Instant now, WantNumber ceiling, const Offers& offers, bool slow_start);
   /// Returns the blobs that the peer holds, with their sizes.
   std::vector<std::pair<Hash, std::uint64_t>> receive(const wire::Answer& answer);
 
@@ -34,6 +36,8 @@ class Asker {
 
   /// The peer has refused every live want up to here, for good. Zero unless the session is whole.
   [[nodiscard]] WantNumber refused(const Offers& offers) const;
+  /// The want before the first that is still unasked, unanswered or on offer.
+  [[nodiscard]] WantNumber reached(const Offers& offers) const;
   /// Every want has been put, and answered.
   [[nodiscard]] bool idle() const;
   [[nodiscard]] bool awaits_answer() const { return !pages_.empty(); }
@@ -53,6 +57,8 @@ class Asker {
 
   Peer& peer_;
   WantNumber asked_;
+  std::optional<WantNumber> skipped_after_;  ///< Where to go back to, once the last want is asked.
+  std::size_t page_wants_ = 0;
   std::deque<std::vector<Want>> pages_;
   std::map<Hash, Retry> retries_;
   Instant next_retry_ = never;

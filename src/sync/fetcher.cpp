@@ -11,7 +11,12 @@
 namespace driftless {
 
 void Fetcher::add(Peer& peer, WantNumber refused) {
-  Supplier& supplier = suppliers_.try_emplace(peer.channel.id(), peer, refused).first->second;
+  std::optional<ShortLink> before;
+  if (auto link = short_links_.extract(peer.node)) {
+    before = std::move(link.mapped());
+  }
+  Supplier& supplier =
+      suppliers_.try_emplace(peer.channel.id(), peer, refused, std::move(before)).first->second;
   for (const auto& [hash, task] : demands_) {
     supplier.asker.demand(hash);
   }
@@ -23,6 +28,9 @@ void Fetcher::remove(ConnectionId session) {
     return;
   }
   Supplier& supplier = found->second;
+  if (auto link = supplier.hand_over()) {
+    short_links_.insert_or_assign(supplier.peer.node, std::move(*link));
+  }
   walker_.end(supplier);
   while (!supplier.offers.empty()) {
     withdraw(supplier, Hash(supplier.offers.begin()->first));
@@ -64,8 +72,12 @@ void Fetcher::forget(const Hash& hash, bool keep_progress) {
   fetches_.erase(hash);
   waiting_for_room_.erase(hash);
   for (auto& [session, supplier] : suppliers_) {
-    supplier.offers.erase(hash);
-    supplier.asker.forget(hash);
+    supplier.forget(hash);
+  }
+  for (auto& [node, link] : short_links_) {
+    if (link.blob && link.blob->hash == hash) {
+      link.blob.reset();
+    }
   }
 }
 

@@ -90,9 +90,11 @@ class Fetcher {
   /// Runs a write of content. If the disk is full, pauses and returns false.
   bool try_storing(const std::function<void()>& write, Instant now);
 
-  void request_wholes(Supplier& supplier, std::uint64_t window);
+  void request_content(Supplier& supplier, std::uint64_t window, Instant now);
+  void request_wholes(Supplier& supplier, std::deque<Hash>& ready, std::uint64_t window);
   void request_walk(Supplier& supplier, std::uint64_t window);
-  /// Takes offers off `ready` that nobody is sending, and records them as requested.
+  /// Takes offers off `ready` that nobody is sending, and records them as requested. Those
+  /// that are to come in slices are requested here, and the others are returned.
   std::vector<Hash> claim(Supplier& supplier, std::deque<Hash>& ready, std::uint64_t window);
   /// Returns false if the window filled up before all that is free was requested.
   bool request_ranges(Supplier& supplier, const Hash& hash, std::uint64_t window, Instant now);
@@ -112,6 +114,7 @@ class Fetcher {
   std::multimap<Hash, std::weak_ptr<DemandTask>> demands_;
   Walker walker_;
   std::map<NodeId, Distrust> distrusted_;
+  std::map<NodeId, ShortLink> short_links_;
   std::vector<StoredBlob> arrived_;
   std::uint64_t verified_bytes_ = 0;
 

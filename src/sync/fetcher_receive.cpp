@@ -62,6 +62,11 @@ void Fetcher::receive(ConnectionId session, const wire::Blobs& message, Instant 
   }
   for (Decoder in(message.lacking(), "list of hashes"); !in.done();) {
     const Hash hash = Hash::decode(in);
+    if (supplier.is_sending_in_slices(hash)) {
+      supplier.slices_refused();
+      make_ready(hash);
+      continue;
+    }
     supplier.end_all(hash);
     if (const auto offer = supplier.offers.find(hash); offer != supplier.offers.end()) {
       supplier.asker.failed({offer->second, hash}, now);
@@ -102,6 +107,12 @@ void Fetcher::take_blob(Supplier& supplier, const Hash& hash, ByteView bytes, In
 void Fetcher::receive(ConnectionId session, const wire::Slice& message, Instant now) {
   Supplier& supplier = suppliers_.at(session);
   const Hash hash = Hash::from_bytes(message.range().hash());
+  if (supplier.is_sending_in_slices(hash)) {
+    if (const auto bytes = supplier.add_slice(message, now)) {
+      take_blob(supplier, hash, *bytes, now);
+    }
+    return;
+  }
   const GroupRange groups = groups_in(message.range());
   const bool was_owed = supplier.requested(hash, message.range().outline()).contains(groups.begin);
   supplier.end_range(hash, groups, message.range().outline());

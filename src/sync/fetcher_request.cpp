@@ -27,20 +27,19 @@ void Fetcher::poll(Instant now) {
   const std::uint64_t share = limits::window_last_bytes / std::max<std::uint64_t>(1, busy / 2);
 
   for (auto& [session, supplier] : suppliers_) {
-    supplier.asker.poll(now, walker_.ceiling(), supplier.offers);
+    if (!supplier.in_slow_start()) {
+      supplier.asker.poll(now, walker_.ceiling(), supplier.offers, false);
+    }
   }
   for (auto& [session, supplier] : suppliers_) {
     if (!trusts(supplier, now)) {
       outbox_.wake_at(distrusted_.at(supplier.peer.node).until);
     } else if (!supplier.silent() && !paused) {
-      const std::uint64_t window = supplier.window(share);
-      request_walk(supplier, window);
-      request_wholes(supplier, window);
-      auto& ready = supplier.ready_large;
-      while (!ready.empty() &&
-             request_ranges(supplier, std::get<Hash>(*ready.begin()), window, now)) {
-        ready.erase(ready.begin());
-      }
+      request_content(supplier, supplier.window(share), now);
+    }
+    // Where little gets through, questions wait until the content on offer has come.
+    if (supplier.in_slow_start() && !supplier.has_requests()) {
+      supplier.asker.poll(now, walker_.ceiling(), supplier.offers, true);
     }
     supplier.check_progress(now);
   }
@@ -54,9 +53,22 @@ void Fetcher::poll(Instant now) {
   report_downloads(now);
 }
 
-void Fetcher::request_wholes(Supplier& supplier, std::uint64_t window) {
-  for (std::vector<Hash> hashes;
-       !(hashes = claim(supplier, supplier.ready_whole, window)).empty();) {
+void Fetcher::request_content(Supplier& supplier, std::uint64_t window, Instant now) {
+  if (supplier.in_slow_start()) {
+    // A walk brings blocks of any size.
+    request_wholes(supplier, supplier.ready_blocks, window);
+  } else {
+    request_walk(supplier, window);
+  }
+  request_wholes(supplier, supplier.ready_whole, window);
+  auto& ready = supplier.ready_large;
+  while (!ready.empty() && request_ranges(supplier, std::get<Hash>(*ready.begin()), window, now)) {
+    ready.erase(ready.begin());
+  }
+}
+
+void Fetcher::request_wholes(Supplier& supplier, std::deque<Hash>& ready, std::uint64_t window) {
+  for (std::vector<Hash> hashes; !(hashes = claim(supplier, ready, window)).empty();) {
     Encoder packed;
     for (const Hash& hash : hashes) {
       hash.encode(packed);
@@ -84,7 +96,8 @@ void Fetcher::request_walk(Supplier& supplier, std::uint64_t window) {
 std::vector<Hash> Fetcher::claim(Supplier& supplier, std::deque<Hash>& ready,
                                  std::uint64_t window) {
   std::vector<Hash> claimed;
-  for (; !ready.empty() && claimed.size() < limits::ask_page && supplier.can_request_whole(window);
+  for (;
+       !ready.empty() && claimed.size() < limits::ask_page && supplier.can_request_whole(window, 0);
        ready.pop_front()) {
     const Hash& hash = ready.front();
     if (!supplier.offers.contains(hash) || supplier.is_sending(hash)) {
@@ -96,7 +109,18 @@ std::vector<Hash> Fetcher::claim(Supplier& supplier, std::deque<Hash>& ready,
       const Supplier& other = suppliers_.at(source.first);
       return !other.silent() && !is_large(hash, source.second.size) && other.is_sending(hash);
     });
-    if (!taken && !is_large(hash, size) && reserve_room(hash, size)) {
+    if (taken || is_large(hash, size)) {
+      continue;
+    }
+    if (!supplier.can_request_whole(window, size)) {
+      break;
+    }
+    if (!reserve_room(hash, size)) {
+      continue;
+    }
+    if (supplier.prefers_slices(hash, size)) {
+      supplier.request_in_slices(hash, size);
+    } else {
       supplier.request_whole(hash, size);
       claimed.push_back(hash);
     }
@@ -106,8 +130,12 @@ std::vector<Hash> Fetcher::claim(Supplier& supplier, std::deque<Hash>& ready,
 
 bool Fetcher::request_ranges(Supplier& supplier, const Hash& hash, std::uint64_t window,
                              Instant now) {
-  const std::uint64_t most = std::min(window / 4, limits::request_bytes) / limits::group_bytes /
-                             limits::slice_groups * limits::slice_groups;
+  const bool slow_start = supplier.in_slow_start();
+  const std::uint64_t slices =
+      std::min(window / 4, limits::request_bytes) / limits::group_bytes / limits::slice_groups;
+  const std::uint64_t most = slow_start ? 1 : slices * limits::slice_groups;
+  const std::uint64_t most_outlined =
+      slow_start ? limits::slow_start_outline_groups : limits::outline_groups;
   const auto has_window = [&] {
     return supplier.can_request_range(window, most * limits::group_bytes);
   };
@@ -141,7 +169,7 @@ bool Fetcher::request_ranges(Supplier& supplier, const Hash& hash, std::uint64_t
   while (!(free.empty() && free_outlines.empty()) && has_window()) {
     const bool outline = free.empty();
     const Groups first = free & urgent;
-    const GroupRange groups = outline ? download->pick(free_outlines, limits::outline_groups)
+    const GroupRange groups = outline ? download->pick(free_outlines, most_outlined)
                                       : download->pick(first.empty() ? free : first, most);
     supplier.request_range(hash, source.size, groups, outline);
     (outline ? free_outlines : free).remove(groups);

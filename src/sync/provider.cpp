@@ -1,6 +1,7 @@
 #include "sync/provider.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "base/limits.h"
 #include "sync/packed.h"
@@ -10,6 +11,13 @@ namespace {
 
 /// At least what a blob costs in a frame besides its bytes.
 constexpr std::size_t blob_overhead = 48;
+
+/// One group at first, so that a connection that is cut early has carried a whole slice.
+std::uint64_t slice_groups(std::size_t frame_budget) {
+  return frame_budget < limits::frame_budget_bytes
+             ? std::bit_floor(frame_budget / limits::group_bytes)
+             : limits::slice_groups;
+}
 
 }  // namespace
 
@@ -58,6 +66,9 @@ void Provider::poll() {
   }
   while (!ranges_.empty() && peer_.channel.has_room_for_slices()) {
     send_slice();
+  }
+  if (ranges_.empty()) {
+    being_cut_.reset();
   }
 }
 
@@ -180,9 +191,7 @@ void Provider::send_slice() {
   const std::uint64_t size = first->first;
   const Request request = first->second;
   const std::uint64_t most =
-      request.outline
-          ? limits::outline_groups
-          : std::min(group_count(peer_.channel.frame_budget()) + 1, limits::slice_groups);
+      request.outline ? limits::outline_groups : slice_groups(peer_.channel.frame_budget());
   const std::uint64_t begin = request.groups.begin;
   const GroupRange groups{begin, std::min(request.groups.end, begin - begin % most + most)};
 
@@ -205,8 +214,11 @@ void Provider::send_slice() {
 }
 
 std::optional<Slice> Provider::cut(const Request& request, std::uint64_t size, GroupRange groups) {
-  if (!is_large(request.hash, size) || !peer_.may_know(request.hash)) {
+  if (!peer_.may_know(request.hash)) {
     return std::nullopt;
+  }
+  if (!is_large(request.hash, size)) {
+    return request.outline ? std::nullopt : cut_whole(request.hash, size, groups);
   }
   std::optional<Slice> slice;
   const auto download = downloads_.find(request.hash);
@@ -220,6 +232,25 @@ std::optional<Slice> Provider::cut(const Request& request, std::uint64_t size, G
     slice = download->second.slice(groups);
   }
   return slice;
+}
+
+std::optional<Slice> Provider::cut_whole(const Hash& hash, std::uint64_t size, GroupRange groups) {
+  if (!being_cut_ || being_cut_->first != hash) {
+    const auto blob = peer_.space.content().open(hash);
+    auto bytes =
+        blob && blob->location.size == size ? read_whole(peer_.space, *blob) : std::nullopt;
+    if (!bytes) {
+      return std::nullopt;
+    }
+    being_cut_.emplace(hash, std::move(*bytes));
+  }
+  const Bytes& bytes = being_cut_->second;
+  if (bytes.size() != size) {
+    return std::nullopt;
+  }
+  return Slice{.groups = groups,
+               .data = bytes.substr(groups.begin * limits::group_bytes,
+                                    (groups.end - groups.begin) * limits::group_bytes)};
 }
 
 }  // namespace driftless

@@ -50,6 +50,8 @@ class Provider {
   bool load(const Hash& hash);
   void send_slice();
   std::optional<Slice> cut(const Request& request, std::uint64_t size, GroupRange groups);
+  /// A part of a blob that usually travels whole. It has no proof.
+  std::optional<Slice> cut_whole(const Hash& hash, std::uint64_t size, GroupRange groups);
 
   Peer& peer_;
   std::map<Hash, Download>& downloads_;
@@ -58,6 +60,8 @@ class Provider {
   std::optional<Walk> walk_;
   /// What is left of a blob that did not fit in one frame.
   std::optional<std::pair<Hash, Bytes>> sending_;
+  /// The blob that `cut_whole` read last, while ranges are waiting.
+  std::optional<std::pair<Hash, Bytes>> being_cut_;
   /// By the size of the blob, so that a photo does not wait for a film.
   std::multimap<std::uint64_t, Request> ranges_;
 };

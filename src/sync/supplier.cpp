@@ -6,7 +6,11 @@
 #include "sync/download.h"
 
 namespace driftless {
+
 namespace {
+
+/// A blob's hash goes out in the request and comes back with the bytes.
+constexpr std::uint64_t blob_overhead = 80;
 
 /// An outline has a hash for each group.
 std::uint64_t cost_of(const Groups& groups, bool outline) {
@@ -18,6 +22,82 @@ std::uint64_t cost_of(const Groups& groups, bool outline) {
 }
 
 }  // namespace
+
+Supplier::Supplier(Peer& with, WantNumber refused, std::optional<ShortLink> before)
+    : peer(with),
+      asker(with, refused, before ? before->asked : 0),
+      cuts_(before ? before->cuts : 0),
+      start_(before ? std::move(before->blob) : std::nullopt) {}
+
+bool Supplier::in_slow_start() const {
+  return cuts_ >= limits::slow_start_cuts &&
+         peer.channel.traffic().received < limits::short_session_bytes;
+}
+
+std::optional<ShortLink> Supplier::hand_over() {
+  const bool owes = has_requests() || asker.awaits_answer();
+  const bool early = peer.channel.traffic().received < limits::short_session_bytes;
+  if (!(owes && early) && unfinished_blob.empty() && !start_) {
+    return std::nullopt;
+  }
+  return ShortLink{cuts_ + 1, asker.reached(offers), std::move(start_)};
+}
+
+bool Supplier::prefers_slices(const Hash& hash, std::uint64_t size) const {
+  return gives_slices_ && !slicing_ && size > limits::group_bytes &&
+         (in_slow_start() || (start_ && start_->hash == hash));
+}
+
+void Supplier::request_in_slices(const Hash& hash, std::uint64_t size) {
+  if (!start_ || start_->hash != hash || start_->size != size) {
+    start_ = BlobStart{.hash = hash, .size = size};
+  }
+  request_whole(hash, size);
+  slicing_ = true;
+  wire::Frame frame;
+  set_range(*frame.mutable_get_range(), hash, size,
+            {group_count(start_->bytes.size()), group_count(size)});
+  peer.channel.send(frame);
+}
+
+bool Supplier::is_sending_in_slices(const Hash& hash) const {
+  return slicing_ && start_ && start_->hash == hash;
+}
+
+std::optional<Bytes> Supplier::add_slice(const wire::Slice& slice, Instant now) {
+  BlobStart& start = start_.value();
+  const GroupRange groups = groups_in(slice.range());
+  // One that does not fit may belong to a request that was given up.
+  if (slice.range().size() != start.size ||
+      groups.begin * limits::group_bytes != start.bytes.size() ||
+      start.bytes.size() + slice.data().size() !=
+          std::min(start.size, groups.end * limits::group_bytes)) {
+    return std::nullopt;
+  }
+  start.bytes += slice.data();
+  delivered(slice.data().size(), now);
+  if (start.bytes.size() < start.size) {
+    return std::nullopt;
+  }
+  Bytes whole = std::move(start.bytes);
+  end_whole(start.hash);
+  start_.reset();
+  return whole;
+}
+
+void Supplier::forget(const Hash& hash) {
+  offers.erase(hash);
+  asker.forget(hash);
+  if (start_ && start_->hash == hash && !slicing_) {
+    start_.reset();
+  }
+}
+
+void Supplier::slices_refused() {
+  end_whole(start_.value().hash);
+  start_.reset();
+  gives_slices_ = false;
+}
 
 void Supplier::request_whole(const Hash& hash, std::uint64_t size) {
   whole_bytes_ += wholes_.emplace(hash, size).second ? size : 0;
@@ -34,6 +114,7 @@ void Supplier::request_range(const Hash& hash, std::uint64_t size, GroupRange gr
 }
 
 void Supplier::end_whole(const Hash& hash) {
+  slicing_ = slicing_ && !is_sending_in_slices(hash);
   if (const auto request = wholes_.extract(hash)) {
     whole_bytes_ -= request.mapped();
   }
@@ -71,12 +152,27 @@ const Groups& Supplier::requested(const Hash& hash, bool outline) const {
 bool Supplier::has_requests() const { return !wholes_.empty() || !ranges_.empty() || walking; }
 
 std::uint64_t Supplier::window(std::uint64_t ceiling) const {
+  if (in_slow_start()) {
+    return std::max(limits::group_bytes, peer.channel.traffic().received / 2);
+  }
   return std::max(limits::window_first_bytes,
                   std::min(std::max(this_second_, last_second_), ceiling));
 }
 
-bool Supplier::can_request_whole(std::uint64_t window) const {
+std::uint64_t Supplier::owed_bytes() const {
+  return whole_bytes_ + (wholes_.size() * blob_overhead) + range_bytes_;
+}
+
+bool Supplier::can_request_whole(std::uint64_t window, std::uint64_t bytes) const {
+  if (in_slow_start()) {
+    // Only one blob at a time can come in slices.
+    return !has_requests() || (!slicing_ && owed_bytes() + bytes <= window);
+  }
   return whole_bytes_ < window && wholes_.size() < limits::offers;
+}
+
+bool Supplier::can_request_range(std::uint64_t window, std::uint64_t bytes) const {
+  return (in_slow_start() ? owed_bytes() : range_bytes_) + bytes <= window;
 }
 
 void Supplier::delivered(std::uint64_t bytes, Instant now) {

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "sync/asker.h"
+#include "sync/short_link.h"
 
 namespace driftless {
 
@@ -15,7 +16,24 @@ class Supplier {
   /// Demands first, then small blobs before large, then oldest first.
   using Turn = std::tuple<unsigned, WantNumber, Hash>;
 
-  Supplier(Peer& with, WantNumber refused) : peer(with), asker(with, refused) {}
+  /// `before` is what the last session with this peer left, if it was cut early.
+  Supplier(Peer& with, WantNumber refused, std::optional<ShortLink> before);
+
+  /// The last sessions were cut early, and this one has not carried much yet. Then little is asked
+  /// for at a time, so that some of it arrives whole before the next cut.
+  [[nodiscard]] bool in_slow_start() const;
+  /// What the next session needs to know, if this one ends now.
+  std::optional<ShortLink> hand_over();
+
+  /// Whether a blob that usually travels whole is better requested by `request_in_slices`.
+  [[nodiscard]] bool prefers_slices(const Hash& hash, std::uint64_t size) const;
+  /// Requests what earlier sessions have not brought of it. It counts as requested whole.
+  void request_in_slices(const Hash& hash, std::uint64_t size);
+  [[nodiscard]] bool is_sending_in_slices(const Hash& hash) const;
+  /// Takes a slice of that blob, and returns the blob, unverified, after its last.
+  std::optional<Bytes> add_slice(const wire::Slice& slice, Instant now);
+  /// The peer cannot give that blob in slices. It may be of a release that gives none that way.
+  void slices_refused();
 
   void request_whole(const Hash& hash, std::uint64_t size);
   void request_range(const Hash& hash, std::uint64_t size, GroupRange groups, bool outline);
@@ -23,6 +41,8 @@ class Supplier {
   void end_whole(const Hash& hash);
   void end_range(const Hash& hash, GroupRange groups, bool outline);
   void end_all(const Hash& hash);
+  /// The blob is no longer wanted.
+  void forget(const Hash& hash);
 
   [[nodiscard]] bool is_sending(const Hash& hash) const;
   /// The groups whose bytes, or outline, are on their way.
@@ -32,10 +52,8 @@ class Supplier {
 
   /// About a second's worth at the rate seen lately, and at most `ceiling`.
   [[nodiscard]] std::uint64_t window(std::uint64_t ceiling) const;
-  [[nodiscard]] bool can_request_whole(std::uint64_t window) const;
-  [[nodiscard]] bool can_request_range(std::uint64_t window, std::uint64_t bytes) const {
-    return range_bytes_ + bytes <= window;
-  }
+  [[nodiscard]] bool can_request_whole(std::uint64_t window, std::uint64_t bytes) const;
+  [[nodiscard]] bool can_request_range(std::uint64_t window, std::uint64_t bytes) const;
 
   /// It has sent something that was asked of it.
   void delivered(std::uint64_t bytes, Instant now);
@@ -57,6 +75,14 @@ class Supplier {
   Bytes unfinished_blob;
 
  private:
+  /// All that is on its way, with about what each blob costs besides its bytes.
+  [[nodiscard]] std::uint64_t owed_bytes() const;
+
+  unsigned cuts_;
+  std::optional<BlobStart> start_;
+  bool slicing_ = false;  ///< The rest of `start_` has been requested.
+  bool gives_slices_ = true;
+
   std::map<Hash, std::uint64_t> wholes_;
   std::uint64_t whole_bytes_ = 0;
   std::map<std::pair<Hash, bool>, Groups> ranges_;
