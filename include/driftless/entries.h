@@ -65,7 +65,8 @@ struct Change {
   std::optional<FileMeta> meta;
   /// Refuses the whole batch, with `condition`, unless these are exactly the key's heads.
   std::optional<std::vector<EntryId>> if_heads;
-  /// Supersedes only these heads; any others stay, as a conflict.
+  /// Supersedes only these heads; any others stay, as a conflict. A value that the same author
+  /// wrote on this node cannot stay, so leaving it out refuses the whole batch, with `condition`.
   std::optional<std::vector<EntryId>> based_on;
 };
 

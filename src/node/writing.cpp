@@ -44,6 +44,29 @@ std::vector<std::size_t> keep_last(std::vector<Change>& changes) {
   return places;
 }
 
+/// Returns how many keys it deleted. A key that the same author has written since it was seen
+/// refuses its delete, and stays.
+std::uint64_t remove_as_seen(Driver& driver, const SpaceId& space, std::span<const Change> changes,
+                             const WriteOptions& options, Pace& pace) {
+  const Progress before = pace.progress();
+  try {
+    ChangeBatch batch(driver, space, options, pace);
+    batch.add({changes.begin(), changes.end()});
+    return batch.commit().written;
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::condition) {
+      throw;
+    }
+  }
+  if (changes.size() == 1) {
+    return 0;
+  }
+  pace.progress() = before;
+  const std::size_t half = changes.size() / 2;
+  const std::uint64_t deleted = remove_as_seen(driver, space, changes.first(half), options, pace);
+  return deleted + remove_as_seen(driver, space, changes.subspan(half), options, pace);
+}
+
 }  // namespace
 
 WriteResult LocalNode::write(SpaceId space, std::vector<Change> changes,
@@ -101,9 +124,7 @@ std::uint64_t LocalNode::remove_tree(SpaceId space, const std::string& prefix,
                              .based_on = std::move(seen)});
         }
       });
-      ChangeBatch batch(driver_, space, quiet, pace);
-      batch.add(std::move(changes));
-      deleted += batch.commit().written;
+      deleted += remove_as_seen(driver_, space, changes, quiet, pace);
     }
   }
   driver_.sync();

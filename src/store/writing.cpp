@@ -25,6 +25,14 @@ bool are_the_heads(const std::vector<EntryId>& ids, const KeyRow& row) {
          });
 }
 
+/// A writer has one slot for each key, so its own value cannot stay as a conflict beside its next.
+bool would_lose_own_head(const WriterId& writer, const KeyRow& row,
+                         const std::vector<EntryId>& based_on) {
+  return std::ranges::any_of(row.heads(), [&](const Slot& head) {
+    return head.entry.writer == writer && head.entry.cid && !names(based_on, head);
+  });
+}
+
 /// What a new entry has seen: the slots that it is based on, and whatever they had seen. The
 /// writer's own slot always counts, or what that had superseded would come back.
 std::vector<Seen> seen_by(const WriterId& writer, const KeyRow& row,
@@ -83,7 +91,7 @@ Writing::Writing(const Space& space, const AuthorId& author)
 
 bool Writing::add(Draft draft, bool skip_unchanged) {
   check_key(draft.key);
-  writer_for(draft.key);
+  const WriterId writer = writer_for(draft.key).id;
   const Position position = position_of(draft.key);
   if (!follows_.contains(position)) {
     fail(ErrorCode::denied,
@@ -101,6 +109,11 @@ bool Writing::add(Draft draft, bool skip_unchanged) {
   if (skip_unchanged && row.head_count == 1 && row.slots.front().entry.cid == draft.cid &&
       row.slots.front().entry.meta == draft.meta) {
     return false;
+  }
+  if (draft.based_on && would_lose_own_head(writer, row, *draft.based_on)) {
+    fail(ErrorCode::condition,
+         "this author has written {} since the heads that the change is based on; read it again",
+         in_quotes(draft.key));
   }
   append(std::move(draft), row, now_);
   return true;

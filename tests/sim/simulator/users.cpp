@@ -140,8 +140,9 @@ void Users::act() {
   try {
     (this->*dice_.among(deeds))(member);
   } catch (const Error& error) {
-    // Users try what their grants and scopes do not allow, and write to full disks.
-    if (error.code() != ErrorCode::denied && error.code() != ErrorCode::no_space) {
+    // Users try what their grants and scopes do not allow, and write to full disks or on old heads.
+    if (error.code() != ErrorCode::denied && error.code() != ErrorCode::no_space &&
+        error.code() != ErrorCode::condition) {
       throw;
     }
     swarm_.narrate("  refused: {}", error.what());
