@@ -188,24 +188,31 @@ OutputFile::~OutputFile() {
 void OutputFile::write(std::string_view bytes) { write_all(file_.number(), bytes, name_); }
 
 void OutputFile::commit() {
-  if (target_.empty()) {
-    return;
-  }
   const auto require = [this](int result) {
     if (result != 0) {
       fail_errno("write", name_);
     }
   };
+  if (target_.empty()) {
+    // A disk, or a file behind /dev/stdout, can be synced. A pipe or a terminal cannot.
+    const mode_t mode = status_of(file_).st_mode;
+    require(S_ISREG(mode) || S_ISBLK(mode) ? ::fsync(file_.number()) : 0);
+    return;
+  }
   require(::fsync(file_.number()));
   if (temporary_.empty()) {
     const std::string unnamed = fmt::format("/proc/self/fd/{}", file_.number());
     temporary_ = name_beside(target_);
     require(::linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, temporary_.c_str(), AT_SYMLINK_FOLLOW));
+    // The count of links is the file's own, and a sync of the directory need not cover it.
+    require(::fsync(file_.number()));
   }
   require(::rename(temporary_.c_str(), target_.c_str()));
   temporary_.clear();
   const Descriptor folder(::open(fs::path(target_).parent_path().c_str(), O_RDONLY | O_CLOEXEC));
-  if (folder && ::fsync(folder.number()) != 0 && errno != EINVAL) {
+  if (!folder) {
+    require(::syncfs(file_.number()));  // The user may write to the directory, but not read it.
+  } else if (::fsync(folder.number()) != 0 && errno != EINVAL) {
     fail_errno("write", name_);
   }
 }

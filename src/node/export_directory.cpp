@@ -33,6 +33,7 @@ ExportDirectory::ExportDirectory(std::string root, bool force)
     errno = error ? error.value() : errno;
     fail_errno("make the directory", root_path_);
   }
+  sync_.enter(root_, root_path_);
 }
 
 void ExportDirectory::put_directory(const std::string& path) {
@@ -121,6 +122,7 @@ std::string ExportDirectory::enter(const std::string& path) {
     at = std::move(next);
     start = slash + 1;
   }
+  sync_.enter(at, root_path_ + "/" + path.substr(0, name_start));
   parent_ = std::move(at);
   parent_path_ = path.substr(0, name_start);
   return path.substr(name_start);
@@ -177,6 +179,7 @@ bool ExportDirectory::write_new(const std::string& name, const File& file, const
       if (file.meta) {
         ::futimens(made.number(), times_with_mtime(file.meta->mtime_ns).data());
       }
+      sync_.written(made, path_);
       return true;
     }
   } catch (...) {

@@ -9,6 +9,7 @@
 #include "base/descriptor.h"
 #include "driftless/entries.h"
 #include "model/hash.h"
+#include "node/export_sync.h"
 
 namespace driftless {
 
@@ -33,6 +34,8 @@ class ExportDirectory {
   void put_symlink(const std::string& path, const std::string& target, const FileMeta& meta);
   /// Returns false if the file is not there already and `fill` has no content for it.
   bool put_file(const std::string& path, const File& file, const Fill& fill);
+  /// Makes all that was put durable, names included.
+  void sync() const { sync_.finish(); }
 
  private:
   /// Opens the path's parent, making what is missing, and returns its last component.
@@ -50,6 +53,7 @@ class ExportDirectory {
   Descriptor root_;
   Descriptor parent_;
   std::string parent_path_;
+  ExportSync sync_;
   std::string path_;  ///< The one in hand, in full, for messages.
 };
 

@@ -41,6 +41,7 @@ class TreeExport {
         pace_.advance(1, 0);
       }
     }
+    directory_.sync();
     return std::move(result_);
   }
 
