@@ -83,7 +83,7 @@ std::shared_ptr<File> Files::recall(const Key& key) {
 void Files::remember(const Key& key, std::shared_ptr<File> file) {
   const std::scoped_lock lock(mutex_);
   open_[key] = {std::move(file), ++uses_};
-  if (open_.size() > limits::open_blob_files) {
+  if (open_.size() > most_open_) {
     open_.erase(std::min_element(open_.begin(), open_.end(), [](const auto& a, const auto& b) {
       return a.second.last_use < b.second.last_use;
     }));

@@ -6,8 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "base/descriptor_budget.h"
 #include "blobs/blob_store.h"
 #include "blobs/disk.h"
+#include "blobs/file_pool.h"
 
 namespace driftless {
 
@@ -15,9 +17,15 @@ namespace driftless {
 /// off removing those that are pinned. Safe to call from any thread.
 class Files : public std::enable_shared_from_this<Files> {
  public:
-  explicit Files(std::shared_ptr<Disk> disk) : disk_(std::move(disk)) {}
+  explicit Files(std::shared_ptr<Disk> disk,
+                 const DescriptorBudget& budget = DescriptorBudget::current())
+      : disk_(std::move(disk)),
+        downloads_(std::make_shared<FilePool>(disk_, budget.download_files)),
+        most_open_(budget.blob_files) {}
 
   [[nodiscard]] Disk& disk() const { return *disk_; }
+  /// Opens the files of unfinished downloads, of which there may be any number.
+  [[nodiscard]] FilePool& downloads() const { return *downloads_; }
 
   FileId new_id();
   std::vector<FileId> list();
@@ -58,6 +66,8 @@ class Files : public std::enable_shared_from_this<Files> {
   void unpin(FileId file) noexcept;
 
   std::shared_ptr<Disk> disk_;
+  std::shared_ptr<FilePool> downloads_;
+  std::size_t most_open_;
 
   std::mutex mutex_;  ///< Guards the next three, and is never held while the disk works.
   std::map<FileId, Pins> pins_;

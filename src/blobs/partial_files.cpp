@@ -21,8 +21,8 @@ std::string PartialFiles::name_of(std::string_view suffix) const {
 }
 
 void PartialFiles::resume() {
-  const Extent data{files_->disk().open(name_of(layout::data))};
-  const Extent tree{data.file ? files_->disk().open(name_of(layout::tree)) : nullptr};
+  const Extent data{files_->downloads().open(name_of(layout::data))};
+  const Extent tree{data.file ? files_->downloads().open(name_of(layout::tree)) : nullptr};
   if (tree.file && tree.read(0, parent_bytes) == blob_.root.header()) {
     blob_.data = data;
     blob_.tree = tree;
@@ -59,8 +59,8 @@ void PartialFiles::write_checkpoint() {
 
 void PartialFiles::move_to_disk() {
   // The tree comes first, so that an older checkpoint never lies beside newer bytes.
-  const auto tree = files_->disk().create(name_of(layout::tree));
-  const auto data = files_->disk().create(name_of(layout::data));
+  const auto tree = files_->downloads().create(name_of(layout::tree));
+  const auto data = files_->downloads().create(name_of(layout::data));
   tree->write(0, tree_buffer_->bytes());
   data->write(0, data_buffer_->bytes());
   blob_.tree = {tree};
@@ -120,6 +120,16 @@ void PartialFiles::save() {
 }
 
 StoredBlob PartialFiles::finish(Packs& packs) {
+  if (on_disk()) {
+    // The files are about to lose these names, and readers may still need them.
+    const auto data = files_->disk().open(name_of(layout::data));
+    const auto tree = files_->disk().open(name_of(layout::tree));
+    if (!data || !tree) {
+      fail(ErrorCode::failed, "the files of the download {} have been removed", name_);
+    }
+    blob_.data = {data};
+    blob_.tree = {tree};
+  }
   return blob_.root.size <= limits::packed_blob_bytes ? pack(packs) : seal();
 }
 

@@ -3,7 +3,6 @@
 #include <array>
 #include <utility>
 
-#include "base/limits.h"
 #include "base/log.h"
 #include "driftless/error.h"
 
@@ -43,7 +42,7 @@ void Listener::accept() {
 }
 
 void Listener::admit(Socket socket, std::string from) {
-  if (pending_.size() == limits::pending_handshakes) {
+  if (pending_.size() == most_pending_) {
     pending_.erase(first_of_largest_crowd(pending_, &Pending::origin));
   }
   const Instant deadline = steady_now() + transport_.options.handshake_deadline;

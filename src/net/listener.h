@@ -5,6 +5,7 @@
 #include <list>
 
 #include "base/crowding.h"
+#include "base/descriptor_budget.h"
 #include "net/handshake.h"
 #include "net/relay.h"
 
@@ -48,6 +49,7 @@ class Listener {
   Socket socket_;
   Address address_;
   std::list<Pending> pending_;  ///< Oldest first.
+  std::size_t most_pending_ = DescriptorBudget::current().pending_handshakes;
   Timer retry_;
   Timer deadline_;
 };

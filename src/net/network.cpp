@@ -4,6 +4,7 @@
 #include <thread>
 #include <utility>
 
+#include "base/descriptor_budget.h"
 #include "base/limits.h"
 #include "base/log.h"
 #include "net/connection.h"
@@ -117,7 +118,7 @@ class Network::Thread {
     const auto* unreached = std::get_if<net::Unreached>(&outcome);
     if (unreached != nullptr && !unreached->incompatible) {
       log::debug("a handshake failed: {}", unreached->reason);
-    } else if (accepted_count_ >= limits::accepted_connections && !drop_one_closing()) {
+    } else if (accepted_count_ >= most_accepted_ && !drop_one_closing()) {
       log::info("refused a connection: this node has as many as it can serve");
     } else {
       settle(std::exchange(next_id_, next_id_ + 2), std::move(outcome));
@@ -214,6 +215,7 @@ class Network::Thread {
   std::set<ConnectionId> unflushed_;
   std::atomic<std::uint64_t> connection_count_ = 0;
   std::size_t accepted_count_ = 0;
+  std::size_t most_accepted_ = DescriptorBudget::current().accepted_connections;
   ConnectionId next_id_ = 1;
   ConnectionId first_resumed_ = 0;
   net::Timer pulse_;
