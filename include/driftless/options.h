@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -51,6 +52,9 @@ struct NodeOptions {
   Discovery discovery;
   Settings settings;
   std::optional<S3Options> s3;
+  /// If empty, a damaged database is refused as `corrupt`. If set, the whole database is read, and
+  /// a damaged one is rebuilt from all that is readable; this is then called with each finding.
+  std::function<void(const std::string&)> repair = nullptr;
 };
 
 struct NodeInfo {

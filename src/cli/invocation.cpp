@@ -102,7 +102,8 @@ Node& Invocation::node() {
     store_ = open_store({.online = false,
                          .discovery = {.members = true, .lan = false, .portmap = false},
                          .settings = config.settings,
-                         .s3 = config.s3});
+                         .s3 = config.s3,
+                         .repair = repair_});
     if (store_) {
       out_.never_stall(directory());
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -49,6 +50,8 @@ class Invocation {
   /// The daemon's node if one runs. Otherwise the store, opened once other commands have left it.
   /// Read arguments first, so that a mistake in them changes nothing.
   Node& node();
+  /// Has `node` rebuild a damaged database if it opens the store; see `NodeOptions::repair`.
+  void allow_repair(std::function<void(const std::string&)> found) { repair_ = std::move(found); }
   /// Null if no daemon runs. It never opens the store.
   control::Client* daemon();
   /// Waits its turn for the store and opens it; null if a daemon has it, or takes it meanwhile.
@@ -75,6 +78,7 @@ class Invocation {
   ProgressLine progress_;
   std::unique_ptr<control::Client> daemon_;
   std::unique_ptr<Node> store_;
+  std::function<void(const std::string&)> repair_;
 };
 
 /// Entry ids with commas between them, or "none".

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "base/fail.h"
 #include "cli/command.h"
 #include "cli/daemon.h"
@@ -44,9 +46,22 @@ void renew_id(Invocation& call) {
 }
 
 void verify(Invocation& call) {
-  const auto space = call.has("SPACE") ? std::optional(call.space().id) : std::nullopt;
   const bool repair = call.has("--repair");
-  const auto problems = call.node().verify(space, repair, call.patience());
+  std::vector<std::string> problems;
+  if (repair) {
+    call.allow_repair([&](const std::string& finding) { problems.push_back(finding); });
+  }
+  try {
+    const auto space = call.has("SPACE") ? std::optional(call.space().id) : std::nullopt;
+    std::ranges::move(call.node().verify(space, repair, call.patience()),
+                      std::back_inserter(problems));
+  } catch (const Error& error) {
+    // What a repair has found must be shown, even if it has lost the space that was named.
+    if (error.code() != ErrorCode::corrupt && problems.empty()) {
+      throw;
+    }
+    problems.emplace_back(error.what());
+  }
   std::vector<std::string> lines;
   lines.reserve(problems.size());
   for (const std::string& problem : problems) {
@@ -77,7 +92,8 @@ CommandGroup node_commands() {
               {"verify",
                "Recompute the index and rehash the content",
                {optional_argument("SPACE", "Only this space"),
-                flag("--repair", "Put right what differs; damaged content is fetched again")},
+                flag("--repair",
+                     "Put right what differs or is damaged; what is lost is fetched again")},
                verify},
               {"gc", "Free content that no key needs", {}, gc},
           }};

@@ -8,6 +8,7 @@
 #include "blobs/open.h"
 #include "blobs/s3/open.h"
 #include "node/local_node.h"
+#include "store/rocks_salvage.h"
 #include "store/verify.h"
 
 namespace driftless {
@@ -61,6 +62,15 @@ void verify_blobs(Driver& driver, const SpaceId& id, bool repair, Pace& pace,
   }
 }
 
+void repair_database(const std::string& path, const NodeOptions& options) {
+  std::vector<std::string> losses;
+  const auto findings = salvage_rocks(path + "/store", [&](Kv& kv) {
+    losses = mend_salvaged_rows(kv, *open_blobs_in(path + "/blobs", options.s3));
+  });
+  std::ranges::for_each(findings, options.repair);
+  std::ranges::for_each(losses, options.repair);
+}
+
 }  // namespace
 
 std::unique_ptr<Node> Node::open(const std::string& directory, const NodeOptions& options) {
@@ -69,6 +79,9 @@ std::unique_ptr<Node> Node::open(const std::string& directory, const NodeOptions
   }
   const std::string path = std::filesystem::absolute(directory);
   make_private_directory(path);
+  if (options.repair) {
+    repair_database(path, options);
+  }
   // The database has the lock, so it comes before anything that could disturb another process.
   auto kv = open_rocks(path + "/store");
   auto blobs = open_blobs_in(path + "/blobs", options.s3);
@@ -89,6 +102,8 @@ void LocalNode::configure(const Settings& settings) { driver_.configure(settings
 
 std::vector<std::string> LocalNode::verify(std::optional<SpaceId> space, bool repair,
                                            const Patience& patience) {
+  Kv& kv = Turn(driver_).store().database().kv();
+  kv.verify();
   std::vector<SpaceId> ids;
   if (space) {
     ids.push_back(*space);

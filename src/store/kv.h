@@ -38,9 +38,12 @@ class Kv {
   virtual void erase_range(ByteView begin, ByteView end) = 0;
   /// Any thread may call this at any time, and calls that overlap share one flush.
   virtual void sync() = 0;
+  /// Reads every file, and throws `corrupt` if one is damaged. Any thread may call this.
+  virtual void verify() {}
 };
 
-/// Throws `busy` if the directory is open already, here or in another process.
+/// Throws `busy` if the directory is open already, here or in another process, and `corrupt`
+/// if it is damaged; see `salvage_rocks`.
 /// Tests give it `files` that fail.
 std::unique_ptr<Kv> open_rocks(const std::string& directory, rocksdb::Env* files = nullptr);
 

@@ -1,26 +1,16 @@
-#include <fcntl.h>
-#include <rocksdb/cache.h>
 #include <rocksdb/db.h>
-#include <rocksdb/filter_policy.h>
-#include <rocksdb/listener.h>
 #include <rocksdb/perf_level.h>
-#include <rocksdb/table.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <sys/statvfs.h>
 
 #include <algorithm>
-#include <array>
 #include <atomic>
-#include <cerrno>
-#include <cstdio>
 #include <mutex>
 
-#include "base/descriptor.h"
 #include "base/fail.h"
 #include "base/log.h"
 #include "store/kv.h"
+#include "store/rocks_check.h"
 #include "store/rocks_logs.h"
+#include "store/rocks_options.h"
 
 namespace driftless {
 namespace {
@@ -28,116 +18,25 @@ namespace {
 /// Deleting them costs a flush, which so many short commands share.
 constexpr std::ptrdiff_t most_empty_logs = 16;
 
-void check(const rocksdb::Status& status, std::string_view action) {
-  if (status.ok()) {
-    return;
-  }
-  const ErrorCode code = status.IsNoSpace()      ? ErrorCode::no_space
-                         : status.IsCorruption() ? ErrorCode::corrupt
-                                                 : ErrorCode::failed;
-  fail(code, "cannot {} the database: {}", action, status.ToString());
-}
-
-/// Taken before RocksDB's own lock, which comes only after it has already touched its files.
-class DirectoryLock {
- public:
-  explicit DirectoryLock(const std::string& directory) {
-    if (::mkdir(directory.c_str(), S_IRWXU) != 0 && errno != EEXIST) {
-      fail_errno("make", directory);
-    }
-    descriptor_ = Descriptor(::open(directory.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-    if (!descriptor_) {
-      fail_errno("open", directory);
-    }
-    if (::flock(descriptor_.number(), LOCK_EX | LOCK_NB) != 0) {
-      if (errno != EWOULDBLOCK) {
-        fail_errno("lock", directory);
-      }
-      fail(ErrorCode::busy, "the store {} is in use by another process", in_quotes(directory));
-    }
-  }
-
-  /// Free bytes on the directory's disk; unlimited if it does not tell.
-  [[nodiscard]] std::uint64_t room() const {
-    struct statvfs status{};
-    const bool known = ::fstatvfs(descriptor_.number(), &status) == 0 && status.f_blocks > 0;
-    return known ? std::uint64_t{status.f_bavail} * status.f_frsize : UINT64_MAX;
-  }
-
- private:
-  Descriptor descriptor_;
-};
-
-/// In place of RocksDB's own LOG file: Debian's build aborts on writing to that once the disk has
-/// been full. What goes wrong reaches the caller as an error too, so these are for debugging.
-class ForwardedLog final : public rocksdb::Logger {
- public:
-  ForwardedLog() : Logger(rocksdb::WARN_LEVEL) {}
-
-  using Logger::Logv;
-  void LogHeader(const char* /*format*/, va_list /*arguments*/) override {}
-  [[gnu::format(printf, 2, 0)]] void Logv(const char* format, va_list arguments) override {
-    std::array<char, 512> line{};
-    if (std::vsnprintf(line.data(), line.size(), format, arguments) > 0) {
-      log::debug("RocksDB: {}", line.data());
-    }
-  }
-};
-
-/// Left to itself, RocksDB refuses writes for good after an I/O error, and after a full disk for as
-/// long as it sees fit. This has it wait for `Resume` instead.
-class ResumableErrors final : public rocksdb::EventListener {
- public:
-  void OnBackgroundError(rocksdb::BackgroundErrorReason /*reason*/,
-                         rocksdb::Status* error) override {
-    if (error->IsIOError()) {
-      *error = rocksdb::Status(*error, rocksdb::Status::Severity::kHardError);
-    }
-  }
-  void OnErrorRecoveryBegin(rocksdb::BackgroundErrorReason /*reason*/, rocksdb::Status /*error*/,
-                            bool* by_itself) override {
-    *by_itself = false;
-  }
-};
-
-rocksdb::Options tuned_options(rocksdb::Env* files) {
-  rocksdb::Options options;
-  options.env = files;
-  options.create_if_missing = true;
-  // A start after a kill replays up to a buffer of log, so this also bounds the time to start.
-  options.write_buffer_size = 24 * mib;
-  options.max_write_buffer_number = 3;
-  options.allow_concurrent_memtable_write = false;
-  options.level_compaction_dynamic_level_bytes = true;
-  options.compression = rocksdb::kLZ4Compression;
-  // Most lookups on the write path are for rows that do not exist yet.
-  options.memtable_prefix_bloom_size_ratio = 0.05;
-  options.memtable_whole_key_filtering = true;
-  // A small node should be small on disk, and an idle one silent.
-  options.allow_fallocate = false;
-  options.info_log = std::make_shared<ForwardedLog>();
-  options.stats_dump_period_sec = 0;
-  options.stats_persist_period_sec = 0;
-  options.max_file_opening_threads = 1;
-  options.max_open_files = 512;
-  options.listeners = {std::make_shared<ResumableErrors>()};
-
-  rocksdb::BlockBasedTableOptions table;
-  table.block_cache = rocksdb::NewLRUCache(32 * mib, 2);
-  table.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
-  options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(table));
-  return options;
-}
-
 class RocksKv final : public Kv {
  public:
   RocksKv(const std::string& directory, rocksdb::Env& files)
       : lock_(directory),
+        mark_(directory),
         logs_(std::make_shared<RocksLogs>(files.GetFileSystem())),
         files_(rocksdb::NewCompositeEnv(logs_)) {
+    // Opening would delete the logs and tables that it did not use, so the check comes first.
+    if (const auto damage = find_damage(directory, mark_)) {
+      fail_damaged(*damage);
+    }
     rocksdb::DB* db = nullptr;
-    check(rocksdb::DB::Open(tuned_options(files_.get()), directory, &db), "open");
+    check_rocks(rocksdb::DB::Open(tuned_options(files_.get()), directory, &db), "open");
     db_.reset(db);
+    const std::uint64_t recovered = db_->GetLatestSequenceNumber();
+    if (mark_.read().value_or(0) > recovered) {
+      log::warn("the end of the database's log is torn, and the writes in that part are lost");
+      mark_.lower(recovered);
+    }
     // Each opening starts a log, and only a flush of some row deletes those that stayed empty.
     if (count_logs(directory) > most_empty_logs) {
       mend().PermitUncheckedError();
@@ -159,7 +58,7 @@ class RocksKv final : public Kv {
     if (status.IsNotFound()) {
       return std::nullopt;
     }
-    check(status, "read");
+    check_rocks(status, "read");
     return value;
   }
 
@@ -178,20 +77,20 @@ class RocksKv final : public Kv {
     while (row->Valid() && visit(row->key().ToStringView(), row->value().ToStringView())) {
       forward ? row->Next() : row->Prev();
     }
-    check(row->status(), "read");
+    check_rocks(row->status(), "read");
   }
 
   void write(const Batch& batch) override {
     rocksdb::WriteBatch rows;
     for (const auto& [key, value] : batch) {
-      check(value ? rows.Put(key, *value) : rows.Delete(key), "write");
+      check_rocks(value ? rows.Put(key, *value) : rows.Delete(key), "write");
     }
     commit(rows);
   }
 
   void erase_range(ByteView begin, ByteView end) override {
     rocksdb::WriteBatch rows;
-    check(rows.DeleteRange(begin, end), "write");
+    check_rocks(rows.DeleteRange(begin, end), "write");
     commit(rows);
   }
 
@@ -200,13 +99,17 @@ class RocksKv final : public Kv {
     const std::lock_guard one_at_a_time(sync_mutex_);
     if (bytes_synced_ < needed) {
       const std::uint64_t covered = bytes_written_;
+      const std::uint64_t sequence = db_->GetLatestSequenceNumber();
       if (!db_->SyncWAL().ok() || logs_->broken()) {
         const std::lock_guard no_writes(write_mutex_);
-        check(mend(), "sync");
+        check_rocks(mend(), "sync");
       }
       bytes_synced_ = covered;
+      mark_.raise(sequence);
     }
   }
+
+  void verify() override { check_rocks(db().VerifyChecksum(), "read"); }
 
  private:
   /// RocksDB counts its work on each thread unless told not to, and nothing here reads the counts.
@@ -226,8 +129,8 @@ class RocksKv final : public Kv {
     options.memtable_insert_hint_per_batch = true;
     const std::lock_guard one_at_a_time(write_mutex_);
     if (logs_->broken() || !db().Write(options, &rows).ok()) {
-      check(mend(), "write");
-      check(db_->Write(options, &rows), "write");
+      check_rocks(mend(), "write");
+      check_rocks(db_->Write(options, &rows), "write");
     }
     bytes_written_ += rows.GetDataSize();
   }
@@ -237,11 +140,33 @@ class RocksKv final : public Kv {
     rocksdb::Status status = db_->Resume();
     // Without a row to flush, RocksDB would keep its log. No row has this key.
     status = status.ok() ? db_->Delete({}, "") : status;
-    status = status.ok() ? db_->Flush({}) : status;
+    status = status.ok() ? flush() : status;
     if (status.ok()) {
       logs_->mended();
     }
     return status;
+  }
+
+  /// After a failed `Resume`, RocksDB 7 can report a flush as done while it is still under way.
+  rocksdb::Status flush() {
+    const auto is_done = [this] {
+      std::uint64_t unflushed = 1;
+      db_->GetIntProperty(rocksdb::DB::Properties::kNumImmutableMemTable, &unflushed);
+      return unflushed == 0;
+    };
+    rocksdb::Status status = db_->Flush({});
+    if (!status.ok() || is_done()) {
+      return status;
+    }
+    // Pausing waits for the work that has been started.
+    status = db_->PauseBackgroundWork();
+    status = status.ok() ? db_->ContinueBackgroundWork() : status;
+    if (!status.ok() || is_done()) {
+      return status;
+    }
+    // A write is refused with the error that stopped the flush.
+    status = db_->Delete({}, "");
+    return status.ok() ? rocksdb::Status::IOError("its rows could not be flushed") : status;
   }
 
   std::ptrdiff_t count_logs(const std::string& directory) {
@@ -251,6 +176,7 @@ class RocksKv final : public Kv {
   }
 
   DirectoryLock lock_;
+  SyncMark mark_;
   std::shared_ptr<RocksLogs> logs_;
   std::unique_ptr<rocksdb::Env> files_;
   std::unique_ptr<rocksdb::DB> db_;

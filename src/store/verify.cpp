@@ -142,16 +142,7 @@ void conclude_repair(SpaceAudit& audit) {
   audit.apply();
 }
 
-}  // namespace
-
-std::vector<std::string> verify_rows(Space& space, bool repair) {
-  SpaceAudit audit(space, repair);
-  if (finish_queued_work(space, audit)) {
-    audit.totals = space.totals();
-  } else if (!repair) {
-    return audit.problems();
-  }
-
+void audit_rows(Space& space, SpaceAudit& audit) {
   Database& database = space.store().database();
   try {
     audit_numbering(audit);
@@ -163,7 +154,7 @@ std::vector<std::string> verify_rows(Space& space, bool repair) {
     audit.apply();
     audit_tree(audit, audit.tables.record_tree, control_range());
     audit_tree(audit, audit.tables.key_tree, key_space());
-    if (repair && audit.count() > 0) {
+    if (audit.repairing() && audit.count() > 0) {
       conclude_repair(audit);
       database.commit();
       space.reload();
@@ -172,7 +163,27 @@ std::vector<std::string> verify_rows(Space& space, bool repair) {
     database.roll_back();
     throw;
   }
+}
+
+}  // namespace
+
+std::vector<std::string> verify_rows(Space& space, bool repair) {
+  SpaceAudit audit(space, repair);
+  if (finish_queued_work(space, audit)) {
+    audit.totals = space.totals();
+  } else if (!repair) {
+    return audit.problems();
+  }
+
+  audit_rows(space, audit);
   return audit.problems();
+}
+
+void rebuild_rows(Space& space) {
+  SpaceAudit audit(space, true);
+  audit.report("the rows were saved from a damaged database");
+  audit_queues(audit);
+  audit_rows(space, audit);
 }
 
 std::vector<StoredBlob> held_blobs(const Space& space, const std::optional<Hash>& after,

@@ -13,7 +13,14 @@ namespace driftless {
 /// its queued work. Returns a line for each difference. With `repair`, also puts the rows right.
 std::vector<std::string> verify_rows(Space& space, bool repair);
 
-/// The same for the accounts of blob files, which all spaces share.
+/// Puts a space's rows right without trusting its queues, and makes every cursor void.
+void rebuild_rows(Space& space);
+
+/// Makes a sound store of the rows that were saved from a damaged database. Returns a line for each
+/// loss beyond the unreadable rows themselves.
+std::vector<std::string> mend_salvaged_rows(Kv& kv, BlobStore& blobs);
+
+/// The same as `verify_rows` for the accounts of blob files, which all spaces share.
 std::vector<std::string> verify_files(Store& store, bool repair);
 
 /// Up to `limit` held blobs, pinned, in order of hash from just past `after`.
