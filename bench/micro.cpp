@@ -26,7 +26,7 @@ void admit_from_a_peer(benchmark::State& state) {
   for (std::uint64_t first = 0; state.KeepRunning(); first += batch) {
     state.PauseTiming();
     Parcel parcel = sample.parcel(batch, [&](std::uint64_t i) { return first + i; });
-    sample.space().take_news();
+    sample.space().take_effects();
     state.ResumeTiming();
     sample.space().admit(std::move(parcel), origin_of(NodeId()));
   }

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "blobs/open.h"
-#include "store/membership.h"
-#include "store/writing.h"
+#include "store/access/membership.h"
+#include "store/index/entry_builder.h"
 
 namespace driftless::bench {
 
@@ -25,18 +25,18 @@ class Sample {
   /// Sealed 32-byte values for the keys that `number_of` gives for 0 to `count`.
   template <class Numbering>
   Parcel parcel(std::uint64_t count, Numbering number_of) {
-    Writing writing(space_, store_.authors().default_author());
+    EntryBuilder builder(space_, store_.authors().default_author());
     for (std::uint64_t i = 0; i < count; ++i) {
-      writing.add(Draft::inline_value(entry_key(number_of(i)), random_.seed().hex().substr(32)));
+      builder.add(Draft::inline_value(entry_key(number_of(i)), random_.seed().hex().substr(32)));
     }
-    return writing.seal();
+    return builder.seal();
   }
 
   void fill(std::uint64_t entries) {
     constexpr std::uint64_t batch = 1000;
     for (std::uint64_t first = 0; first < entries; first += batch) {
       space_.admit(parcel(batch, [&](std::uint64_t i) { return first + i; }), local_origin);
-      space_.take_news();
+      space_.take_effects();
     }
   }
 

@@ -260,7 +260,7 @@ constexpr std::uint64_t spare_replaced_micros = 30ULL * 24 * 3600 * 1'000'000;
 /// A block that nothing links to stays a day, for its parent to be written.
 constexpr std::uint64_t spare_loose_micros = 24ULL * 3600 * 1'000'000;
 /// Blobs per session of which it is remembered whether the peer's prefix leads to them.
-constexpr std::size_t reach_memory = 32768;
+constexpr std::size_t reachability_memory = 32768;
 /// Lines that `verify` gives for one space. One fault can make every row wrong.
 constexpr std::size_t reported_problems = 100;
 /// Seals that `verify` keeps decoded, at up to some 20 KiB each.
@@ -294,7 +294,7 @@ constexpr std::uint32_t reconcile_window = 16;
 constexpr std::size_t position_bytes = 2 * key_bytes;
 /// Up to this backlog, replaying the feed is cheaper than reconciling, whatever is in it.
 constexpr std::uint64_t replay_rows = 1024;
-/// Feed rows looked at in one turn, so that skipping a long run keeps nobody waiting.
+/// Feed rows looked at in one step, so that skipping a long run keeps nobody waiting.
 constexpr std::size_t feed_step_rows = 8192;
 /// Up to this backlog, writes are live ones and their small blobs go with them.
 constexpr std::size_t fresh_rows = 32;
@@ -327,12 +327,12 @@ constexpr std::uint64_t slow_start_outline_groups = 64;
 constexpr std::uint64_t request_bytes = mib;
 /// A provider that owes something and sends nothing for this long is passed over, and then dropped.
 constexpr std::chrono::seconds silent_after{3};
-constexpr std::chrono::seconds hopeless_after{120};
+constexpr std::chrono::seconds provider_timeout{120};
 /// The pause before asking a peer again for what it failed to give, at first and at last.
 constexpr std::chrono::milliseconds ask_again_first{500};
 constexpr std::chrono::minutes ask_again_last{5};
 /// A peer that sends wrong bytes is asked for none for this long, doubling each time.
-constexpr std::chrono::seconds distrust_first{10};
+constexpr std::chrono::seconds first_ban{10};
 /// Neighbours hear of a download's progress after this much, in up to this many runs.
 constexpr std::uint64_t have_every_bytes = 256 * kib;
 constexpr std::size_t have_runs = 256;
@@ -406,13 +406,13 @@ constexpr std::chrono::seconds stall{30};
 /// Often enough for a smooth progress bar.
 constexpr std::chrono::milliseconds progress_interval{20};
 /// Transient events kept for subscriptions that are behind.
-constexpr std::size_t notices = 4096;
+constexpr std::size_t transient_events = 4096;
 /// Event numbers follow the clock up to here, which keeps them exact in JavaScript.
 constexpr std::uint64_t event_number_clock = std::uint64_t{1} << 52U;
 /// The random part of an epoch's jump. Thirty million epochs fit above `event_number_clock`.
 constexpr std::uint64_t event_number_spread = std::uint64_t{1} << 28U;
 /// Rows that a caller reads before it lets others at the store: about a millisecond.
-constexpr std::size_t turn_rows = 512;
+constexpr std::size_t rows_per_lock = 512;
 /// Content is read in pieces that stay in the processor's cache while they are verified and used.
 constexpr std::uint64_t read_piece_bytes = 256 * kib;
 /// Fetches of one blob in one read. A disk that spoils it this often will spoil it again.

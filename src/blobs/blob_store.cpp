@@ -1,12 +1,12 @@
 #include "blobs/blob_store.h"
 
 #include "base/fail.h"
-#include "blobs/buffer_file.h"
-#include "blobs/large_blob.h"
+#include "blobs/disk/buffer_file.h"
 #include "blobs/layout.h"
 #include "blobs/open.h"
 #include "blobs/packs.h"
 #include "blobs/partials.h"
+#include "blobs/tree/large_blob.h"
 
 namespace driftless {
 namespace {
@@ -46,7 +46,7 @@ class Pieces {
 class DiskBlobs final : public BlobStore {
  public:
   explicit DiskBlobs(std::shared_ptr<Disk> disk)
-      : files_(std::make_shared<Files>(std::move(disk))),
+      : files_(std::make_shared<BlobFiles>(std::move(disk))),
         packs_(std::make_shared<Packs>(files_)),
         partials_(std::make_shared<Partials>(files_, packs_)) {
     for (const std::string& name : files_->disk().list(layout::incoming)) {
@@ -124,9 +124,9 @@ class DiskBlobs final : public BlobStore {
 
   void remove(FileId file) override {
     packs_->close(file);
-    files_->remove(file, Files::Removal::all);
+    files_->remove(file, BlobFiles::Removal::all);
   }
-  void remove_bytes(FileId file) override { files_->remove(file, Files::Removal::bytes); }
+  void remove_bytes(FileId file) override { files_->remove(file, BlobFiles::Removal::bytes); }
   void close_pack(FileId file) override { packs_->close(file); }
   // In this order, since a pack's last blob is pinned before the pack is closed.
   bool in_use(FileId file) override { return packs_->is_open(file) || files_->pinned(file); }
@@ -160,7 +160,7 @@ class DiskBlobs final : public BlobStore {
       blob.hash.digest = root.hash;
       blob.location.size = root.size;
     } catch (...) {
-      files_->remove(location.file, Files::Removal::all);
+      files_->remove(location.file, BlobFiles::Removal::all);
       for (const std::string_view suffix : {layout::data, layout::tree}) {
         files_->disk().remove(layout::name(layout::incoming, location.file, suffix));
       }
@@ -239,7 +239,7 @@ class DiskBlobs final : public BlobStore {
   std::invoke_result_t<Read, LargeBlob> read_any_copy(const StoredBlob& blob, Read read) {
     LargeBlob large{.root = root_of(blob), .tree = tree_of(blob.location)};
     std::optional<Error> failure;
-    for (std::size_t copy = 0; copy < Files::copies(blob.location); ++copy) {
+    for (std::size_t copy = 0; copy < BlobFiles::copies(blob.location); ++copy) {
       try {
         large.data = files_->open_copy(blob.location, copy);
         if (large.data.file) {
@@ -257,7 +257,7 @@ class DiskBlobs final : public BlobStore {
     fail(ErrorCode::corrupt, "the files that held blob {} are gone", blob.hash.digest.hex());
   }
 
-  std::shared_ptr<Files> files_;
+  std::shared_ptr<BlobFiles> files_;
   std::shared_ptr<Packs> packs_;
   std::shared_ptr<Partials> partials_;
 };

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "blobs/slice.h"
+#include "blobs/tree/slice.h"
 #include "driftless/entries.h"
 #include "model/hash.h"
 

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "blobs/blob_store.h"
-#include "blobs/disk.h"
+#include "blobs/disk/disk.h"
 
 namespace driftless::layout {
 

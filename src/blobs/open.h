@@ -4,8 +4,8 @@
 #include <string>
 
 #include "blobs/blob_store.h"
-#include "blobs/disk.h"
-#include "blobs/memory_disk.h"
+#include "blobs/disk/disk.h"
+#include "blobs/disk/memory_disk.h"
 
 namespace driftless {
 

@@ -4,7 +4,7 @@
 
 namespace driftless {
 
-Packs::Packs(std::shared_ptr<Files> files) : files_(std::move(files)) {
+Packs::Packs(std::shared_ptr<BlobFiles> files) : files_(std::move(files)) {
   for (const std::string& name : files_->disk().list(layout::open)) {
     const auto id = layout::file_id(name);
     auto file = id ? files_->disk().open(layout::name(layout::open, *id, layout::pack)) : nullptr;

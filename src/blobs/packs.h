@@ -4,7 +4,7 @@
 #include <mutex>
 #include <optional>
 
-#include "blobs/files.h"
+#include "blobs/blob_files.h"
 
 namespace driftless {
 
@@ -13,7 +13,7 @@ namespace driftless {
 class Packs {
  public:
   /// Goes on with the pack that was open before.
-  explicit Packs(std::shared_ptr<Files> files);
+  explicit Packs(std::shared_ptr<BlobFiles> files);
 
   /// A large blob's `tree` follows its bytes.
   StoredBlob append(const Hash& hash, ByteView bytes, ByteView tree = {});
@@ -36,7 +36,7 @@ class Packs {
   static void sync(OpenPack& pack);
   void seal();
 
-  std::shared_ptr<Files> files_;
+  std::shared_ptr<BlobFiles> files_;
   std::mutex mutex_;
   std::optional<OpenPack> open_;
   bool appended_ = false;  ///< Since the last flush.

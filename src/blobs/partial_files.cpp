@@ -6,7 +6,7 @@
 
 namespace driftless {
 
-PartialFiles::PartialFiles(std::shared_ptr<Files> files, std::string name, const Root& root)
+PartialFiles::PartialFiles(std::shared_ptr<BlobFiles> files, std::string name, const Root& root)
     : files_(std::move(files)),
       name_(std::move(name)),
       data_buffer_(std::make_shared<BufferFile>(std::min(root.size, limits::packed_blob_bytes))),

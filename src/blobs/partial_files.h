@@ -3,9 +3,9 @@
 #include <memory>
 #include <string>
 
-#include "blobs/buffer_file.h"
-#include "blobs/large_blob.h"
+#include "blobs/disk/buffer_file.h"
 #include "blobs/packs.h"
+#include "blobs/tree/large_blob.h"
 
 namespace driftless {
 
@@ -16,7 +16,7 @@ namespace driftless {
 /// tree's last slot lists the groups that were synced; the others are verified again on opening.
 class PartialFiles {
  public:
-  PartialFiles(std::shared_ptr<Files> files, std::string name, const Root& root);
+  PartialFiles(std::shared_ptr<BlobFiles> files, std::string name, const Root& root);
 
   [[nodiscard]] const LargeBlob& blob() const { return blob_; }
   [[nodiscard]] const Groups& groups() const { return groups_; }
@@ -47,7 +47,7 @@ class PartialFiles {
   StoredBlob pack(Packs& packs);
   StoredBlob seal();
 
-  std::shared_ptr<Files> files_;
+  std::shared_ptr<BlobFiles> files_;
   std::string name_;
   std::shared_ptr<BufferFile> data_buffer_;
   std::shared_ptr<BufferFile> tree_buffer_;

@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "blobs/layout.h"
 #include "blobs/partial_files.h"
-#include "blobs/proof.h"
+#include "blobs/tree/proof.h"
 
 namespace driftless {
 namespace {
@@ -77,7 +77,7 @@ class Partials::Download final : public Partial {
     const Bytes proof = proof_from_outline(root_.groups(), groups, outline);
     const std::vector<Digest> expected = verify_proof(root_.hash, root_.groups(), groups, proof);
     const Groups shared{{groups.begin, std::min(groups.end, group_count(basis.location.size))}};
-    for (std::size_t copy = 0; copy < Files::copies(basis.location); ++copy) {
+    for (std::size_t copy = 0; copy < BlobFiles::copies(basis.location); ++copy) {
       for (const GroupRange& missing : shared - this->groups()) {
         copy_matching(basis.location, copy, missing, {groups, proof}, expected);
       }
@@ -189,7 +189,7 @@ class Partials::Download final : public Partial {
     }
   }
 
-  std::shared_ptr<Files> files_;
+  std::shared_ptr<BlobFiles> files_;
   std::shared_ptr<Packs> packs_;
   Root root_;
   mutable std::mutex mutex_;     ///< Guards the rest. Received groups are hashed outside it.

@@ -7,14 +7,14 @@
 #include <vector>
 
 #include "blobs/packs.h"
-#include "blobs/tree.h"
+#include "blobs/tree/stored_tree.h"
 
 namespace driftless {
 
 /// A store's unfinished downloads. `BlobStore` states the contracts.
 class Partials : public std::enable_shared_from_this<Partials> {
  public:
-  Partials(std::shared_ptr<Files> files, std::shared_ptr<Packs> packs)
+  Partials(std::shared_ptr<BlobFiles> files, std::shared_ptr<Packs> packs)
       : files_(std::move(files)), packs_(std::move(packs)) {}
 
   std::shared_ptr<Partial> open(const std::string& name, const Root& root);
@@ -27,7 +27,7 @@ class Partials : public std::enable_shared_from_this<Partials> {
   /// Keeps the name to the caller for as long as the result lives. Null if it is taken.
   std::shared_ptr<void> claim(const std::string& name);
 
-  std::shared_ptr<Files> files_;
+  std::shared_ptr<BlobFiles> files_;
   std::shared_ptr<Packs> packs_;
   std::mutex mutex_;
   std::set<std::string> claimed_;

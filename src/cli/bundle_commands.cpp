@@ -4,7 +4,7 @@
 #include "cli/content.h"
 #include "cli/invocation.h"
 #include "cli/text.h"
-#include "node/bundle_file.h"
+#include "node/bundles/bundle_file.h"
 
 namespace driftless::cli {
 namespace {

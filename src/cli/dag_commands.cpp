@@ -4,7 +4,7 @@
 #include "cli/content.h"
 #include "cli/invocation.h"
 #include "cli/text.h"
-#include "model/car.h"
+#include "model/ipld/car.h"
 
 namespace driftless::cli {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 #include "base/fail.h"
-#include "base/units.h"
+#include "base/text/units.h"
 #include "cli/daemon.h"
 #include "cli/describe.h"
 #include "cli/folder_service.h"

@@ -7,9 +7,9 @@
 #include <filesystem>
 #include <thread>
 
+#include "base/environment.h"
 #include "base/fail.h"
-#include "base/units.h"
-#include "base/variables.h"
+#include "base/text/units.h"
 #include "cli/text.h"
 #include "config/config.h"
 

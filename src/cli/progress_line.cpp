@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "base/variables.h"
+#include "base/environment.h"
 #include "cli/text.h"
 
 namespace driftless::cli {

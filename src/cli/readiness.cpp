@@ -8,8 +8,8 @@
 #include <cstddef>
 #include <system_error>
 
+#include "base/environment.h"
 #include "base/log.h"
-#include "base/variables.h"
 
 namespace driftless::cli {
 

@@ -2,9 +2,9 @@
 
 #include <map>
 
+#include "base/environment.h"
 #include "base/fail.h"
 #include "base/limits.h"
-#include "base/variables.h"
 #include "config/document.h"
 #include "config/private_file.h"
 #include "config/settings.h"

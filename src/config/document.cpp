@@ -7,7 +7,7 @@
 
 #include "base/fail.h"
 #include "base/limits.h"
-#include "base/text_encoding.h"
+#include "base/text/text_encoding.h"
 
 namespace driftless::config {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "base/fail.h"
 #include "base/limits.h"
-#include "base/units.h"
+#include "base/text/units.h"
 #include "net/address.h"
 
 namespace driftless::config {

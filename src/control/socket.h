@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "base/descriptor.h"
+#include "base/files/descriptor.h"
 #include "control/link.h"
 
 namespace driftless::control {

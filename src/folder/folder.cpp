@@ -137,7 +137,7 @@ void Folder::keep_in_step(const std::stop_token& stop) {
     const std::uint64_t asked = asked_;
     lock.unlock();
 
-    if (const auto known = sync.turn(requests); known && asked > noted) {
+    if (const auto known = sync.step(requests); known && asked > noted) {
       barriers.emplace_back(asked, *known);
       noted = asked;
     }

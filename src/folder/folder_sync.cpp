@@ -48,7 +48,7 @@ std::unique_ptr<FileTree> FolderSync::open_disk() {
   return disk;
 }
 
-std::optional<Instant> FolderSync::turn(const Requests& requests) {
+std::optional<Instant> FolderSync::step(const Requests& requests) {
   const auto disk = open_disk();
   changes_.read_events();
   refresh_rules();

@@ -28,16 +28,16 @@ struct Requests {
 class FolderSync {
  public:
   /// Changes `attachment` and saves it. `ignored` is a key that is never synced, or empty.
-  /// `wake` is called, perhaps on another thread, when a turn is needed for a change on the disk.
+  /// `wake` is called, perhaps on another thread, when a step is needed for a change on the disk.
   FolderSync(Node& node, platform::Host host, Attachment& attachment, const std::string& ignored,
              Report& report, std::stop_token stop, const std::function<void()>& wake);
 
   /// Takes in all changes so far, and runs one round. Returns a time for `settled`, unless it
   /// could not take everything in yet.
-  std::optional<Instant> turn(const Requests& requests);
+  std::optional<Instant> step(const Requests& requests);
   /// Whether all that was known at `time` is in step, is reported, or waits for content.
   [[nodiscard]] bool settled(Instant time) const;
-  /// When the next turn is needed, unless the disk or the space changes first.
+  /// When the next step is needed, unless the disk or the space changes first.
   [[nodiscard]] Instant next_due() const;
   /// Returns once there may be something to do, or `wake` is requested.
   void sleep(const std::stop_token& wake);

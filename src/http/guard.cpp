@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "base/ascii.h"
 #include "base/fail.h"
+#include "base/text/ascii.h"
 
 namespace driftless::http {
 namespace {

@@ -1,8 +1,8 @@
 #include "http/json_limits.h"
 
 #include "base/fail.h"
-#include "base/json_reader.h"
 #include "base/limits.h"
+#include "base/text/json_reader.h"
 #include "http/message.h"
 
 namespace driftless::http {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "base/ascii.h"
 #include "base/fail.h"
+#include "base/text/ascii.h"
 #include "http/assets.h"
 
 namespace driftless::http {

@@ -2,7 +2,7 @@
 
 #include "base/fail.h"
 #include "base/limits.h"
-#include "base/units.h"
+#include "base/text/units.h"
 
 namespace driftless::http {
 

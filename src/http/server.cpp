@@ -12,10 +12,10 @@
 #include <cstring>
 #include <utility>
 
-#include "base/ascii.h"
 #include "base/fail.h"
 #include "base/limits.h"
 #include "base/log.h"
+#include "base/text/ascii.h"
 #include "http/exchange.h"
 
 namespace driftless::http {

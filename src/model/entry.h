@@ -8,7 +8,7 @@
 
 #include "base/clock.h"
 #include "driftless/entries.h"
-#include "model/cid.h"
+#include "model/ipld/cid.h"
 
 namespace driftless {
 

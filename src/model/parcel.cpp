@@ -102,7 +102,7 @@ Bytes Parcel::encode() const {
   }
   Encoder out;
   out.varint(records.size());
-  for (const Record& record : records) {
+  for (const ControlRecord& record : records) {
     record.encode(out);
   }
   out.varint(sealed.size());
@@ -119,7 +119,7 @@ Parcel Parcel::decode(ByteView bytes) {
   }
   Decoder in(bytes, "parcel");
   for (std::size_t left = in.count(); left > 0; --left) {
-    parcel.records.push_back(Record::decode(in));
+    parcel.records.push_back(ControlRecord::decode(in));
   }
   std::size_t key_bytes = 0;
   for (std::size_t left = in.count(); left > 0; --left) {

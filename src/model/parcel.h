@@ -27,7 +27,7 @@ Sealed seal_entries(const SpaceId& space, std::vector<Entry> entries, const KeyP
                     std::optional<RecordId> after = {});
 
 struct Parcel {
-  std::vector<Record> records;
+  std::vector<ControlRecord> records;
   std::vector<Sealed> sealed;
 
   [[nodiscard]] bool empty() const { return records.empty() && sealed.empty(); }

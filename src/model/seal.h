@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "model/control_record.h"
 #include "model/entry.h"
-#include "model/records.h"
 
 namespace driftless {
 

@@ -1,9 +1,9 @@
 #include "model/ticket.h"
 
-#include "base/ascii.h"
 #include "base/fail.h"
 #include "base/limits.h"
-#include "base/text_encoding.h"
+#include "base/text/ascii.h"
+#include "base/text/text_encoding.h"
 
 namespace driftless {
 namespace {
@@ -85,7 +85,7 @@ auto parse_with(const TextForm& form, std::string_view text, Decode decode) {
 Ticket decode_ticket(Decoder& in) {
   Ticket ticket{.space = in.id<SpaceId>(), .name = decode_name(in), .invite_key = in.id<Seed>()};
   for (std::size_t left = in.count(limits::chain_grants); left > 0; --left) {
-    ticket.chain.push_back(Record::decode(in));
+    ticket.chain.push_back(ControlRecord::decode(in));
   }
   ticket.issuer = in.id<NodeId>();
   ticket.addresses = decode_addresses(in);
@@ -103,7 +103,7 @@ Ticket decode_ticket(Decoder& in) {
 std::string Ticket::text() const {
   Encoder out;
   out.id(space).sized(name).id(invite_key).varint(chain.size());
-  for (const Record& record : chain) {
+  for (const ControlRecord& record : chain) {
     record.encode(out);
   }
   encode_addresses(out.id(issuer), addresses);

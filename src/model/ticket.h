@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "model/records.h"
+#include "model/control_record.h"
 #include "model/text.h"
 
 namespace driftless {
@@ -14,7 +14,7 @@ struct Ticket {
   SpaceId space;
   std::string name;  ///< The issuer's name for the space.
   Seed invite_key;
-  std::vector<Record> chain;  ///< From the owner to the invite.
+  std::vector<ControlRecord> chain;  ///< From the owner to the invite.
   NodeId issuer;
   std::vector<std::string> addresses;  ///< The issuer's.
 

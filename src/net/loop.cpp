@@ -38,28 +38,28 @@ struct Timer::State {
 
   using Clock = std::chrono::steady_clock;
   asio::basic_waitable_timer<Clock, asio::wait_traits<Clock>, Executor> timer;
-  /// Asio cannot cancel a wait that has expired and not yet run, so each checks its turn.
-  std::uint64_t turn = 0;
+  /// Asio cannot cancel a wait that has expired and not yet run, so each checks its generation.
+  std::uint64_t generation = 0;
 };
 
 Timer::Timer(Loop& loop) : state_(std::make_shared<State>(loop.state_->context)) {}
 
 void Timer::at(Instant when, Task task) {
   state_->timer.expires_at(when);
-  state_->timer.async_wait([weak = std::weak_ptr(state_), turn = ++state_->turn,
+  state_->timer.async_wait([weak = std::weak_ptr(state_), generation = ++state_->generation,
                             task = std::move(task)](const std::error_code&) {
-    if (const auto state = weak.lock(); state && state->turn == turn) {
+    if (const auto state = weak.lock(); state && state->generation == generation) {
       task();
     }
   });
 }
 
 void Timer::cancel() {
-  ++state_->turn;
+  ++state_->generation;
   state_->timer.cancel();
 }
 
-struct Descriptor::State : std::enable_shared_from_this<State> {
+struct AsyncDescriptor::State : std::enable_shared_from_this<State> {
   explicit State(asio::io_context& context) : stream(context) {}
 
   void wait(asio::posix::descriptor_base::wait_type type, Task& slot, Task task) {
@@ -78,7 +78,8 @@ struct Descriptor::State : std::enable_shared_from_this<State> {
   Task on_writable;
 };
 
-Descriptor::Descriptor(Loop& loop, int fd) : state_(std::make_shared<State>(loop.state_->context)) {
+AsyncDescriptor::AsyncDescriptor(Loop& loop, int fd)
+    : state_(std::make_shared<State>(loop.state_->context)) {
   try {
     state_->stream.assign(fd);
   } catch (const std::system_error& error) {
@@ -87,22 +88,23 @@ Descriptor::Descriptor(Loop& loop, int fd) : state_(std::make_shared<State>(loop
   }
 }
 
-int Descriptor::fd() const { return state_->stream.native_handle(); }
+int AsyncDescriptor::fd() const { return state_->stream.native_handle(); }
 
-void Descriptor::when_readable(Task task) {
+void AsyncDescriptor::when_readable(Task task) {
   state_->wait(asio::posix::descriptor_base::wait_read, state_->on_readable, std::move(task));
 }
 
-void Descriptor::when_writable(Task task) {
+void AsyncDescriptor::when_writable(Task task) {
   state_->wait(asio::posix::descriptor_base::wait_write, state_->on_writable, std::move(task));
 }
 
-struct Errand::State {
+struct BackgroundCall::State {
   std::mutex mutex;
-  Loop* loop = nullptr;  ///< Null once the errand is abandoned.
+  Loop* loop = nullptr;  ///< Null once the call is abandoned.
 };
 
-Errand::Errand(Loop& loop, std::function<Task()> work) : state_(std::make_shared<State>()) {
+BackgroundCall::BackgroundCall(Loop& loop, std::function<Task()> work)
+    : state_(std::make_shared<State>()) {
   state_->loop = &loop;
   std::thread([state = state_, work = std::move(work)] {
     Task done = work();
@@ -117,7 +119,7 @@ Errand::Errand(Loop& loop, std::function<Task()> work) : state_(std::make_shared
   }).detach();
 }
 
-Errand::~Errand() {
+BackgroundCall::~BackgroundCall() {
   const std::scoped_lock lock(state_->mutex);
   state_->loop = nullptr;
 }

@@ -25,7 +25,7 @@ class Loop {
 
  private:
   friend class Timer;
-  friend class Descriptor;
+  friend class AsyncDescriptor;
   struct State;
   std::unique_ptr<State> state_;
 };
@@ -47,12 +47,12 @@ class Timer {
 
 /// Owns a non-blocking file descriptor. It holds one task for each direction, which runs once; a
 /// new one replaces it. A task may destroy its own descriptor.
-class Descriptor {
+class AsyncDescriptor {
  public:
   /// Takes `fd` over, and closes it even if this throws.
-  Descriptor(Loop& loop, int fd);
-  Descriptor(Descriptor&&) = default;
-  Descriptor& operator=(Descriptor&&) = default;
+  AsyncDescriptor(Loop& loop, int fd);
+  AsyncDescriptor(AsyncDescriptor&&) = default;
+  AsyncDescriptor& operator=(AsyncDescriptor&&) = default;
 
   [[nodiscard]] int fd() const;
   void when_readable(Task task);
@@ -65,14 +65,14 @@ class Descriptor {
 
 /// Runs a blocking call that cannot be cancelled, such as a DNS look-up, on a thread of its own,
 /// so that it delays neither the loop nor the program's exit. `work` must own all that it uses,
-/// and must not throw. The task that it returns runs on the loop, unless the errand has been
+/// and must not throw. The task that it returns runs on the loop, unless the call has been
 /// destroyed by then.
-class Errand {
+class BackgroundCall {
  public:
-  Errand(Loop& loop, std::function<Task()> work);
-  ~Errand();
-  Errand(const Errand&) = delete;
-  Errand& operator=(const Errand&) = delete;
+  BackgroundCall(Loop& loop, std::function<Task()> work);
+  ~BackgroundCall();
+  BackgroundCall(const BackgroundCall&) = delete;
+  BackgroundCall& operator=(const BackgroundCall&) = delete;
 
  private:
   struct State;

@@ -4,13 +4,13 @@
 #include <thread>
 #include <utility>
 
-#include "base/descriptor_budget.h"
+#include "base/files/descriptor_budget.h"
 #include "base/limits.h"
 #include "base/log.h"
-#include "net/connection.h"
-#include "net/listener.h"
-#include "net/presence.h"
-#include "net/race.h"
+#include "net/discovery/address_monitor.h"
+#include "net/tcp/connection.h"
+#include "net/tcp/listener.h"
+#include "net/tcp/parallel_dial.h"
 #include "platform/system_calls.h"
 
 namespace driftless {
@@ -23,15 +23,15 @@ class Network::Thread {
       : transport_(std::move(options)),
         inbox_(transport_.options.wake, [this] { post([this] { inbox_emptied(); }); }),
         relay_(transport_),
-        pulse_(transport_.loop) {
+        keep_alive_timer_(transport_.loop) {
     if (!transport_.options.listen.empty()) {
       listener_.emplace(transport_, relay_, Address::parse_listen(transport_.options.listen),
                         [this](net::Outcome outcome) { accepted(std::move(outcome)); });
       listen_address_ = listener_->address().text();
       post([this] { transport_.identity(); });
       if (!listener_->address().is_loopback()) {
-        presence_.emplace(transport_, listener_->address(),
-                          [this](const std::string& host) { address_lost(host); });
+        address_monitor_.emplace(transport_, listener_->address(),
+                                 [this](const std::string& host) { address_lost(host); });
       }
     }
     thread_ = std::thread([this] { transport_.loop.run(); });
@@ -70,16 +70,16 @@ class Network::Thread {
 
  private:
   void perform(Dial& dial) {
-    net::Approach approach{net::Tls::Role::client, dial.expect};
+    net::HandshakeOptions options{net::Tls::Role::client, dial.expect};
     if (dial.circuit) {
-      approach.relay_header = net::Relay::header(*dial.circuit, approach.role);
-    } else if (presence_ && dial.expect) {
-      const auto nearby = presence_->lan_addresses_of(*dial.expect);
+      options.relay_header = net::Relay::header(*dial.circuit, options.role);
+    } else if (address_monitor_ && dial.expect) {
+      const auto nearby = address_monitor_->lan_addresses_of(*dial.expect);
       dial.addresses.insert(dial.addresses.begin(), nearby.begin(), nearby.end());
     }
-    races_.try_emplace(dial.id, transport_, dial.addresses, approach,
+    dials_.try_emplace(dial.id, transport_, dial.addresses, options,
                        [this, id = dial.id](net::Outcome outcome) {
-                         races_.erase(id);
+                         dials_.erase(id);
                          settle(id, std::move(outcome));
                        });
   }
@@ -89,8 +89,9 @@ class Network::Thread {
       return;
     }
     constexpr auto role = net::Tls::Role::server;
-    const net::Approach approach{role, answer.caller, net::Relay::header(answer.circuit, role)};
-    answers_.try_emplace(answer.circuit, transport_, answer.addresses, approach,
+    const net::HandshakeOptions options{role, answer.caller,
+                                        net::Relay::header(answer.circuit, role)};
+    answers_.try_emplace(answer.circuit, transport_, answer.addresses, options,
                          [this, circuit = answer.circuit](net::Outcome outcome) {
                            answers_.erase(circuit);
                            accepted(std::move(outcome));
@@ -107,17 +108,17 @@ class Network::Thread {
   }
 
   void perform(const Close& close) {
-    if (races_.erase(close.id) > 0) {
-      settle(close.id, net::Unreached{"this node gave the dial up"});
+    if (dials_.erase(close.id) > 0) {
+      settle(close.id, net::HandshakeFailure{"this node gave the dial up"});
     } else if (const auto found = connections_.find(close.id); found != connections_.end()) {
       found->second.close();
     }
   }
 
   void accepted(net::Outcome outcome) {
-    const auto* unreached = std::get_if<net::Unreached>(&outcome);
-    if (unreached != nullptr && !unreached->incompatible) {
-      log::debug("a handshake failed: {}", unreached->reason);
+    const auto* failure = std::get_if<net::HandshakeFailure>(&outcome);
+    if (failure != nullptr && !failure->incompatible) {
+      log::debug("a handshake failed: {}", failure->reason);
     } else if (accepted_count_ >= most_accepted_ && !drop_one_closing()) {
       log::info("refused a connection: this node has as many as it can serve");
     } else {
@@ -138,15 +139,16 @@ class Network::Thread {
   }
 
   void settle(ConnectionId id, net::Outcome outcome) {
-    if (auto* unreached = std::get_if<net::Unreached>(&outcome)) {
-      inbox_.push(id, Closed{id, std::move(unreached->reason), unreached->incompatible});
+    if (auto* failure = std::get_if<net::HandshakeFailure>(&outcome)) {
+      inbox_.push(id, Closed{id, std::move(failure->reason), failure->incompatible});
       return;
     }
     accepted_count_ += was_dialled(id) ? 0U : 1U;
     if (++connection_count_ == 1) {
-      check_pulses();
+      check_keep_alives();
     }
-    connections_.try_emplace(id, transport_, inbox_, id, std::get<net::Secured>(std::move(outcome)),
+    connections_.try_emplace(id, transport_, inbox_, id,
+                             std::get<net::SecureStream>(std::move(outcome)),
                              [this, id] { forget(id); });
   }
 
@@ -154,7 +156,7 @@ class Network::Thread {
     connections_.erase(id);
     accepted_count_ -= was_dialled(id) ? 0U : 1U;
     if (--connection_count_ == 0) {
-      pulse_.cancel();
+      keep_alive_timer_.cancel();
       if (stopping_) {
         transport_.loop.stop();
       }
@@ -162,12 +164,12 @@ class Network::Thread {
   }
 
   /// One timer serves all connections, so that an idle node seldom wakes.
-  void check_pulses() {
+  void check_keep_alives() {
     const Duration period = transport_.options.keep_alive / 5;
     for (auto& [id, connection] : connections_) {
-      connection.check_pulse(period);
+      connection.check_keep_alive(period);
     }
-    pulse_.after(period, [this] { check_pulses(); });
+    keep_alive_timer_.after(period, [this] { check_keep_alives(); });
   }
 
   /// Starts after the connection that went first last time, so that none always comes too late.
@@ -192,12 +194,12 @@ class Network::Thread {
   void stop() {
     stopping_ = true;
     listener_.reset();
-    races_.clear();
+    dials_.clear();
     answers_.clear();
     for (auto& [id, connection] : connections_) {
       connection.close();
     }
-    presence_.reset();
+    address_monitor_.reset();
     if (connections_.empty()) {
       transport_.loop.stop();
     }
@@ -207,10 +209,10 @@ class Network::Thread {
   net::Inbox inbox_;
   net::Relay relay_;
   std::optional<net::Listener> listener_;
-  std::optional<net::Presence> presence_;
+  std::optional<net::AddressMonitor> address_monitor_;
   std::string listen_address_;
-  std::map<ConnectionId, net::Race> races_;
-  std::map<Digest, net::Race> answers_;
+  std::map<ConnectionId, net::ParallelDial> dials_;
+  std::map<Digest, net::ParallelDial> answers_;
   std::map<ConnectionId, net::Connection> connections_;
   std::set<ConnectionId> unflushed_;
   std::atomic<std::uint64_t> connection_count_ = 0;
@@ -218,7 +220,7 @@ class Network::Thread {
   std::size_t most_accepted_ = DescriptorBudget::current().accepted_connections;
   ConnectionId next_id_ = 1;
   ConnectionId first_resumed_ = 0;
-  net::Timer pulse_;
+  net::Timer keep_alive_timer_;
   bool stopping_ = false;
   std::thread thread_;
 };

@@ -8,9 +8,9 @@
 
 #include "net/loop.h"
 #include "net/network.h"
-#include "net/pacing.h"
-#include "net/socket.h"
-#include "net/tls.h"
+#include "net/rate_limit.h"
+#include "net/tcp/socket.h"
+#include "net/tcp/tls.h"
 
 namespace driftless::net {
 
@@ -27,8 +27,8 @@ class Transport {
   }
 
   /// Reads up to `size` bytes into a buffer that all sockets share, valid until the next read.
-  ByteView read(Socket& socket, std::size_t size = turn_bytes) {
-    buffer_.resize(turn_bytes);
+  ByteView read(Socket& socket, std::size_t size = chunk_bytes) {
+    buffer_.resize(chunk_bytes);
     const ByteView bytes = socket.read(std::span(buffer_).first(size));
     received_ += bytes.size();
     return bytes;

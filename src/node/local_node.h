@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "driftless/node.h"
-#include "node/driver.h"
+#include "node/driver/driver.h"
 
 namespace driftless {
 

@@ -4,8 +4,8 @@
 #include <climits>
 
 #include "base/fail.h"
-#include "node/batch.h"
 #include "node/describe.h"
+#include "node/entries/change_batch.h"
 #include "node/local_node.h"
 
 namespace driftless {
@@ -31,7 +31,7 @@ bool has_own_head(const Space& space, ByteView position, const Hash& hash) {
   const KeyRow row = space.index().row(position);
   return std::ranges::any_of(row.heads(), [&](const Slot& head) {
     return head.entry.cid && head.entry.cid->hash == hash &&
-           space.roster().node_of(head.entry.writer) == space.store().node_id();
+           space.access_list().node_of(head.entry.writer) == space.store().node_id();
   });
 }
 
@@ -86,14 +86,15 @@ void take_in(Staging& staging, const Offer& offer, bool lend) {
   }
 }
 
-std::size_t count_voided_grants(const Roster& roster) {
+std::size_t count_voided_grants(const AccessList& access_list) {
   return static_cast<std::size_t>(std::ranges::count_if(
-      roster.grants(), [&](const auto& item) { return roster.voided_by(item.first).has_value(); }));
+      access_list.grants(),
+      [&](const auto& item) { return access_list.voided_by(item.first).has_value(); }));
 }
 
-bool is_owner_node(const Roster& roster, const NodeId& node) {
-  return std::ranges::any_of(roster.grants_of(node),
-                             [&](const GrantId& id) { return !roster.grant(id)->parent; });
+bool is_owner_node(const AccessList& access_list, const NodeId& node) {
+  return std::ranges::any_of(access_list.grants_of(node),
+                             [&](const GrantId& id) { return !access_list.grant(id)->parent; });
 }
 
 Driver& driver_of(Node& node) {
@@ -109,13 +110,13 @@ struct LocalSpace::Comparison {
   Comparison(Driver& driver, const SpaceId& space, std::size_t voided)
       : task(driver, space, {.entries_only = true}), voided_grants(voided) {}
 
-  Running<WaitTask> task;
+  RunningTask<WaitTask> task;
   std::size_t voided_grants;  ///< At the start. The task says nothing about later revocations.
 };
 
 LocalSpace::LocalSpace(Node& node, const SpaceId& space, std::function<void()> wake)
     : driver_(driver_of(node)), space_(space), wake_(std::move(wake)) {
-  Turn(driver_).space(space_).on_changed_file = [this](const Hash& hash) {
+  StoreLock(driver_).space(space_).on_changed_file = [this](const Hash& hash) {
     {
       const std::scoped_lock lock(mutex_);
       changed_files_.insert(hash.digest);
@@ -125,7 +126,7 @@ LocalSpace::LocalSpace(Node& node, const SpaceId& space, std::function<void()> w
 }
 
 LocalSpace::~LocalSpace() {
-  if (Space* space = Turn(driver_).store().find(space_)) {
+  if (Space* space = StoreLock(driver_).store().find(space_)) {
     space->on_changed_file = nullptr;
   }
 }
@@ -133,8 +134,8 @@ LocalSpace::~LocalSpace() {
 LocalSpace::Heads LocalSpace::heads(const std::string& key) {
   check_key(key);
   const Position position = position_of(key);
-  Turn turn(driver_);
-  const Space& space = turn.space(space_);
+  StoreLock lock(driver_);
+  const Space& space = lock.space(space_);
   const KeyRow row = space.index().row(position);
   Heads heads{.awaits_reseal = space.awaits_reseal(position, row)};
   for (const Slot& head : row.heads()) {
@@ -145,8 +146,8 @@ LocalSpace::Heads LocalSpace::heads(const std::string& key) {
 
 void LocalSpace::write(std::vector<Change> changes, const std::stop_token& stop) {
   const WriteOptions options{.describe = false, .patience = {.stop = stop}};
-  Pace pace(options.patience);
-  ChangeBatch batch(driver_, space_, options, pace);
+  ProgressTracker tracker(options.patience);
+  ChangeBatch batch(driver_, space_, options, tracker);
   batch.trust_lent_files();
   batch.add(std::move(changes));
   batch.commit();
@@ -159,8 +160,8 @@ std::vector<Holding> LocalSpace::lend(const std::vector<Offer>& offers, bool kee
   for (const Offer& offer : offers) {
     std::optional<bool> lend;  // Set if the file is to be read.
     {
-      Turn turn(driver_);
-      Space& space = turn.space(space_);
+      StoreLock lock(driver_);
+      Space& space = lock.space(space_);
       const ContentRow row = space.content().find(hash_of(offer));
       const bool served = space.content().can_serve(hash_of(offer), row);
       if (row.location && update_files(space, offer, *row.location, keep_own)) {
@@ -202,10 +203,12 @@ bool LocalSpace::finish_revocations(Instant now) {
   bool worth_comparing = false;
   std::size_t voided_grants = 0;
   {
-    Turn turn(driver_);
-    Space& space = turn.space(space_);
-    const auto is_owner = [&](const NodeId& node) { return is_owner_node(space.roster(), node); };
-    voided_grants = count_voided_grants(space.roster());
+    StoreLock lock(driver_);
+    Space& space = lock.space(space_);
+    const auto is_owner = [&](const NodeId& node) {
+      return is_owner_node(space.access_list(), node);
+    };
+    voided_grants = count_voided_grants(space.access_list());
     if (comparison_ && comparison_->voided_grants != voided_grants) {
       awaiting_since_ = now;
     }
@@ -220,7 +223,7 @@ bool LocalSpace::finish_revocations(Instant now) {
       awaiting_since_ = never;
     }
     worth_comparing =
-        waited || std::ranges::any_of(turn.engine().peers(space_), [&](const PeerInfo& peer) {
+        waited || std::ranges::any_of(lock.engine().peers(space_), [&](const PeerInfo& peer) {
           return peer.connected && peer.node && is_owner(*peer.node);
         });
   }

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "base/crypto.h"
-#include "base/file_stat.h"
+#include "base/files/file_stat.h"
 #include "driftless/node.h"
 
 namespace driftless {

@@ -8,8 +8,8 @@
 #include "blobs/open.h"
 #include "blobs/s3/open.h"
 #include "node/local_node.h"
-#include "store/rocks_salvage.h"
-#include "store/verify.h"
+#include "store/kv/rocks_salvage.h"
+#include "store/verify/verify.h"
 
 namespace driftless {
 namespace {
@@ -34,17 +34,17 @@ void make_private_directory(const std::string& directory) {
   }
 }
 
-void verify_blobs(Driver& driver, const SpaceId& id, bool repair, Pace& pace,
+void verify_blobs(Driver& driver, const SpaceId& id, bool repair, ProgressTracker& tracker,
                   std::vector<std::string>& problems) {
   for (std::optional<Hash> after;;) {
-    const auto blobs = held_blobs(Turn(driver).space(id), after, limits::turn_rows);
+    const auto blobs = held_blobs(StoreLock(driver).space(id), after, limits::rows_per_lock);
     if (blobs.empty()) {
       return;
     }
     for (const StoredBlob& blob : blobs) {
       if (!is_intact(driver.blobs(), blob)) {
-        Turn turn(driver);
-        Space& space = turn.space(id);
+        StoreLock lock(driver);
+        Space& space = lock.space(id);
         if (blob.location.kind == Location::Kind::lent &&
             space.content().find(blob.hash).kept() == 0) {
           continue;  // Its file has been edited or deleted since, as its owner is free to do.
@@ -53,10 +53,10 @@ void verify_blobs(Driver& driver, const SpaceId& id, bool repair, Pace& pace,
                                        in_quotes(space.config().name), blob.hash.digest.hex()));
         if (repair) {
           space.drop({&blob, 1});
-          turn.poll();
+          lock.poll();
         }
       }
-      pace.advance(1, blob.location.size);
+      tracker.advance(1, blob.location.size);
     }
     after = blobs.back().hash;
   }
@@ -64,10 +64,10 @@ void verify_blobs(Driver& driver, const SpaceId& id, bool repair, Pace& pace,
 
 void repair_database(const std::string& path, const NodeOptions& options) {
   std::vector<std::string> losses;
-  const auto findings = salvage_rocks(path + "/store", [&](Kv& kv) {
+  const auto problems = salvage_rocks(path + "/store", [&](Kv& kv) {
     losses = mend_salvaged_rows(kv, *open_blobs_in(path + "/blobs", options.s3));
   });
-  std::ranges::for_each(findings, options.repair);
+  std::ranges::for_each(problems, options.repair);
   std::ranges::for_each(losses, options.repair);
 }
 
@@ -102,7 +102,7 @@ void LocalNode::configure(const Settings& settings) { driver_.configure(settings
 
 std::vector<std::string> LocalNode::verify(std::optional<SpaceId> space, bool repair,
                                            const Patience& patience) {
-  Kv& kv = Turn(driver_).store().database().kv();
+  Kv& kv = StoreLock(driver_).store().database().kv();
   kv.verify();
   std::vector<SpaceId> ids;
   if (space) {
@@ -110,19 +110,19 @@ std::vector<std::string> LocalNode::verify(std::optional<SpaceId> space, bool re
   } else {
     std::ranges::transform(spaces(), std::back_inserter(ids), &SpaceInfo::id);
   }
-  Pace pace(patience);
+  ProgressTracker tracker(patience);
   std::vector<std::string> problems;
   for (const SpaceId& id : ids) {
-    verify_blobs(driver_, id, repair, pace, problems);
+    verify_blobs(driver_, id, repair, tracker, problems);
     driver_.finish_work(id);
-    // Counts can be compared only while nothing changes, so this is the one long turn.
-    Turn turn(driver_);
-    std::ranges::move(verify_rows(turn.space(id), repair), std::back_inserter(problems));
-    turn.poll();
+    // Counts can be compared only while nothing changes, so this is the one long hold of the lock.
+    StoreLock lock(driver_);
+    std::ranges::move(verify_rows(lock.space(id), repair), std::back_inserter(problems));
+    lock.poll();
   }
-  Turn turn(driver_);
-  std::ranges::move(verify_files(turn.store(), repair), std::back_inserter(problems));
-  turn.commit();
+  StoreLock lock(driver_);
+  std::ranges::move(verify_files(lock.store(), repair), std::back_inserter(problems));
+  lock.commit();
   return problems;
 }
 
@@ -130,12 +130,12 @@ std::uint64_t LocalNode::gc() { return driver_.collect(Collector::Reason::asked)
 
 void LocalNode::write_notes(const std::vector<Note>& notes) {
   {
-    Turn turn(driver_);
-    Table& table = turn.store().tables().notes;
+    StoreLock lock(driver_);
+    Table& table = lock.store().tables().notes;
     for (const Note& note : notes) {
       note.value ? table.put(note.name, *note.value) : table.erase(note.name);
     }
-    turn.store().database().commit();
+    lock.store().database().commit();
   }
   driver_.sync();
 }
@@ -148,7 +148,7 @@ std::vector<Note> LocalNode::read_notes(const std::string& prefix, const std::st
   }
   std::vector<Note> notes;
   if (limit > 0) {
-    for (auto& [name, value] : Turn(driver_).store().tables().notes.first(limit, range)) {
+    for (auto& [name, value] : StoreLock(driver_).store().tables().notes.first(limit, range)) {
       notes.push_back({std::move(name), std::move(value)});
     }
   }

@@ -3,7 +3,7 @@
 #include <deque>
 
 #include "base/fail.h"
-#include "base/paths.h"
+#include "base/files/paths.h"
 
 namespace driftless::platform {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "base/file_stat.h"
+#include "base/files/file_stat.h"
 #include "driftless/entries.h"
 #include "platform/watcher.h"
 

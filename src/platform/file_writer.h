@@ -3,7 +3,7 @@
 #include <sys/types.h>
 
 #include "base/bytes.h"
-#include "base/descriptor.h"
+#include "base/files/descriptor.h"
 
 namespace driftless::platform {
 

@@ -11,7 +11,7 @@
 
 #include "base/bytes.h"
 #include "base/fail.h"
-#include "base/paths.h"
+#include "base/files/paths.h"
 
 namespace driftless::platform {
 

@@ -6,7 +6,7 @@
 #include <thread>
 #include <unordered_map>
 
-#include "base/descriptor.h"
+#include "base/files/descriptor.h"
 #include "platform/mount_table.h"
 #include "platform/watcher.h"
 

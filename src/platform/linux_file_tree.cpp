@@ -13,9 +13,9 @@
 #include <memory>
 
 #include "base/fail.h"
-#include "base/file_times.h"
+#include "base/files/file_times.h"
+#include "base/files/paths.h"
 #include "base/limits.h"
-#include "base/paths.h"
 #include "platform/file_writer.h"
 #include "platform/permissions.h"
 #include "platform/system_calls.h"

@@ -9,7 +9,7 @@
 #include <memory>
 #include <vector>
 
-#include "base/paths.h"
+#include "base/files/paths.h"
 
 namespace driftless::platform {
 namespace {

@@ -8,7 +8,7 @@
 #include <memory>
 
 #include "base/fail.h"
-#include "base/paths.h"
+#include "base/files/paths.h"
 
 namespace driftless::platform {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <functional>
 
-#include "base/descriptor.h"
-#include "base/file_stat.h"
+#include "base/files/descriptor.h"
+#include "base/files/file_stat.h"
 
 namespace driftless::platform {
 

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "base/clock.h"
+#include "store/kv/table.h"
 #include "store/rows.h"
-#include "store/table.h"
 
 namespace driftless {
 

@@ -4,20 +4,20 @@
 #include <optional>
 
 #include "store/event_numbers.h"
-#include "store/ledger.h"
+#include "store/space_state.h"
 
 namespace driftless {
 
 /// A space's change feed: a row for each slot and each held blob, in order of arrival.
 class Feed {
  public:
-  explicit Feed(Ledger& ledger) : ledger_(ledger) {}
+  explicit Feed(SpaceState& state) : state_(state) {}
 
-  [[nodiscard]] Cursor end() const { return {ledger_.totals.epoch, ledger_.totals.seq}; }
+  [[nodiscard]] Cursor end() const { return {state_.totals.epoch, state_.totals.seq}; }
   /// Whether the feed still has the past that `cursor` was taken in. After a power cut or a
   /// restore from backup, the same numbers may have gone to other rows.
   [[nodiscard]] bool knows(const Cursor& cursor) const;
-  [[nodiscard]] EventNumbers numbers() const { return EventNumbers(ledger_.tables.offsets); }
+  [[nodiscard]] EventNumbers numbers() const { return EventNumbers(state_.tables.offsets); }
   [[nodiscard]] std::optional<FeedRow> find(Seq seq) const;
   /// Visits the rows after `since` until `visit` returns false.
   void scan(Seq since, const std::function<bool(Seq, const FeedRow&)>& visit) const;
@@ -31,7 +31,7 @@ class Feed {
  private:
   void start_epoch();
 
-  Ledger& ledger_;
+  SpaceState& state_;
   bool in_own_epoch_ = false;
 };
 

@@ -58,7 +58,7 @@ struct KeyRow {
 struct RecordRow {
   RecordId id;
   Seq seq = 0;
-  Record record;
+  ControlRecord record;
 
   [[nodiscard]] Bytes encode() const;
   static RecordRow decode(ByteView bytes);
@@ -126,7 +126,7 @@ constexpr CodecSet codec_bit(Codec codec) {
 }
 
 /// Why a held blob that nothing keeps is still here.
-enum class Spared : std::uint8_t {
+enum class GarbageReason : std::uint8_t {
   replaced,  ///< A revocation could make its entry a head again.
   voided,    ///< The owner's seal on its entry may be on its way.
   loose,     ///< It was supplied before anything named it.
@@ -144,7 +144,7 @@ struct ContentRow {
     friend bool operator==(const Counts&, const Counts&) = default;
   };
   struct Garbage {
-    Spared reason = Spared::replaced;
+    GarbageReason reason = GarbageReason::replaced;
     Timestamp until = 0;
 
     friend bool operator==(const Garbage&, const Garbage&) = default;

@@ -3,25 +3,25 @@
 #include <algorithm>
 
 #include "base/limits.h"
-#include "store/admission.h"
+#include "store/access/voiding.h"
+#include "store/index/admission.h"
 #include "store/store.h"
-#include "store/voiding.h"
 
 namespace driftless {
 
 Space::Parts::Parts(Store& store, SpaceNumber number, const SpaceConfig& config)
-    : ledger{number, SpaceTables(store.database(), number), store.environment()},
-      feed(ledger),
-      index(ledger),
-      seals(ledger),
-      content(ledger, feed, store.files(), store.blobs(), config.links),
-      stash(ledger) {
-  if (const auto row = ledger.tables.totals.get("")) {
-    ledger.totals = Totals::decode(*row);
+    : state{number, SpaceTables(store.database(), number), store.environment()},
+      feed(state),
+      index(state),
+      seals(state),
+      content(state, feed, store.files(), store.blobs(), config.links),
+      stash(state) {
+  if (const auto row = state.tables.totals.get("")) {
+    state.totals = Totals::decode(*row);
   }
   index.scan_encoded(control_range(), [&](ByteView, ByteView bytes) {
     const RecordRow row = RecordRow::decode(bytes);
-    roster.add(row.id, row.record);
+    access_list.add(row.id, row.record);
     return true;
   });
 }
@@ -42,10 +42,10 @@ Space::Parts& Space::parts() const {
 
 void Space::reload() {
   parts_.reset();
-  news_.recompare = true;
+  effects_.recompare = true;
 }
 
-Rights Space::rights() const { return roster().rights_of(store_.node_id()); }
+Rights Space::rights() const { return access_list().rights_of(store_.node_id()); }
 
 Admitted Space::admit(Parcel parcel, Origin origin, std::span<const StoredBlob> blobs) {
   Admission admission(*this);
@@ -132,7 +132,7 @@ bool Space::stop_awaiting_reseals() {
   const auto rows = tables().voided.first(limits::cascade_step);
   transact([&] {
     for (const auto& [key, value] : rows) {
-      parts_->ledger.tables.voided.erase(key);
+      parts_->state.tables.voided.erase(key);
     }
   });
   return rows.size() == limits::cascade_step;
@@ -142,13 +142,13 @@ void Space::configure(SpaceConfig config) {
   config.check();
   Ranges selects = config.selects();
   transact([&] {
-    Totals& totals = parts_->ledger.totals;
+    Totals& totals = parts_->state.totals;
     totals.reselect = totals.reselect | (selects - selects_) | (selects_ - selects);
     if (config.links != config_.links) {
       totals.refollow = "";
     }
     store_.tables().spaces.put(number_key(number_), config.encode());
-    parts_->ledger.news.config = true;
+    parts_->state.effects.config = true;
   });
   config_ = std::move(config);
   selects_ = std::move(selects);
@@ -183,7 +183,7 @@ void Space::finish_work() {
 }
 
 void Space::reselect() {
-  Ranges& left = parts_->ledger.totals.reselect;
+  Ranges& left = parts_->state.totals.reselect;
   Range done = left.front();
   const auto rows = tables().index.first(limits::cascade_step, done);
   for (const auto& [position, bytes] : rows) {
@@ -202,7 +202,7 @@ std::optional<PeerRow> Space::peer(const NodeId& node) const {
 }
 
 void Space::save_peer(const NodeId& node, const PeerRow& row) {
-  parts().ledger.tables.peers.put(node.bytes(), row.encode());
+  parts().state.tables.peers.put(node.bytes(), row.encode());
   store_.database().commit();
 }
 
@@ -212,7 +212,7 @@ void Space::transact(const std::function<void()>& body) {
     body();
     flush(before.seq);
     if (totals() != before) {
-      parts_->ledger.tables.totals.put("", totals().encode());
+      parts_->state.tables.totals.put("", totals().encode());
     }
     store_.database().commit();
   } catch (...) {
@@ -220,7 +220,7 @@ void Space::transact(const std::function<void()>& body) {
     parts_.reset();
     throw;
   }
-  news_.append(std::exchange(parts_->ledger.news, {}));
+  effects_.append(std::exchange(parts_->state.effects, {}));
 }
 
 void Space::flush(Seq start) {
@@ -233,7 +233,7 @@ void Space::flush(Seq start) {
 
 void Space::edit_key(ByteView position, const std::function<bool(KeyRow&)>& change) {
   KeyRow row = index().row(position);
-  const auto before = Content::Heads::of(row);
+  const auto before = ContentTracker::Heads::of(row);
   const bool was_live = row.live();
   const bool was_conflict = row.conflict();
   if (!change(row)) {
@@ -246,7 +246,7 @@ void Space::edit_key(ByteView position, const std::function<bool(KeyRow&)>& chan
     counts.keys += std::uint64_t{row.live()} - std::uint64_t{was_live};
     counts.conflicts += std::uint64_t{row.conflict()} - std::uint64_t{was_conflict};
   }
-  parts_->content.rebind(position, before, Content::Heads::of(row));
+  parts_->content.rebind(position, before, ContentTracker::Heads::of(row));
   parts_->index.put(position, row);
 }
 
@@ -259,7 +259,7 @@ void Space::fill(ByteView position, Slot& slot, Origin origin, const Slot* repla
   slot.seq = parts_->feed.replace(replaced != nullptr ? replaced->seq : 0,
                                   {.origin = origin, .position = Position(position)});
   parts_->index.change_at(position).add(slot.id);
-  parts_->ledger.news.admitted.push_back(slot.id);
+  parts_->state.effects.admitted.push_back(slot.id);
 }
 
 void Space::vacate(ByteView position, const Slot& slot) {

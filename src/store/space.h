@@ -5,12 +5,12 @@
 #include <span>
 #include <string>
 
-#include "store/config.h"
-#include "store/content.h"
-#include "store/index.h"
-#include "store/roster.h"
-#include "store/seals.h"
-#include "store/stash.h"
+#include "store/access/access_list.h"
+#include "store/content/content_tracker.h"
+#include "store/index/index.h"
+#include "store/index/seals.h"
+#include "store/index/stash.h"
+#include "store/space_config.h"
 
 namespace driftless {
 
@@ -36,13 +36,13 @@ class Space {
   [[nodiscard]] const SpaceConfig& config() const { return config_; }
   /// `config().selects()`, kept at hand.
   [[nodiscard]] const Ranges& selects() const { return selects_; }
-  [[nodiscard]] const Totals& totals() const { return parts().ledger.totals; }
-  [[nodiscard]] const Roster& roster() const { return parts().roster; }
+  [[nodiscard]] const Totals& totals() const { return parts().state.totals; }
+  [[nodiscard]] const AccessList& access_list() const { return parts().access_list; }
   [[nodiscard]] const Index& index() const { return parts().index; }
   [[nodiscard]] const Feed& feed() const { return parts().feed; }
   [[nodiscard]] const Seals& seals() const { return parts().seals; }
-  [[nodiscard]] const Content& content() const { return parts().content; }
-  [[nodiscard]] const SpaceTables& tables() const { return parts().ledger.tables; }
+  [[nodiscard]] const ContentTracker& content() const { return parts().content; }
+  [[nodiscard]] const SpaceTables& tables() const { return parts().state.tables; }
   /// This node's own.
   [[nodiscard]] Rights rights() const;
 
@@ -61,7 +61,7 @@ class Space {
   bool lend(const Hash& hash, const std::string& path);
   /// Serves a held blob that lies in no pack from exactly these files. With none, it is dropped.
   void set_lent_files(const Hash& hash, const std::vector<LentFile>& files);
-  /// As `Content::can_serve`, but drops a blob whose files have all changed.
+  /// As `ContentTracker::can_serve`, but drops a blob whose files have all changed.
   bool serve_or_drop(const Hash& hash, const ContentRow& row);
   /// Tells `on_changed_file` that none of a lent blob's files is as it was.
   void report_changed_file(const Hash& hash) const;
@@ -88,7 +88,7 @@ class Space {
   void save_peer(const NodeId& node, const PeerRow& row);
 
   /// What has been committed since this was last called.
-  News take_news() { return std::exchange(news_, {}); }
+  CommitEffects take_effects() { return std::exchange(effects_, {}); }
   /// Reads the space's state anew, after its rows were changed behind its back.
   void reload();
 
@@ -100,13 +100,13 @@ class Space {
   struct Parts {
     Parts(Store& store, SpaceNumber number, const SpaceConfig& config);
 
-    Ledger ledger;
+    SpaceState state;
     Feed feed;
     Index index;
     Seals seals;
-    Content content;
+    ContentTracker content;
     Stash stash;
-    Roster roster;
+    AccessList access_list;
   };
 
   /// Reads them from the rows if need be. That can fail, and is then tried again the next time.
@@ -128,7 +128,7 @@ class Space {
   SpaceConfig config_;
   Ranges selects_;
   mutable std::unique_ptr<Parts> parts_;  ///< Never null inside a transaction.
-  News news_;
+  CommitEffects effects_;
 };
 
 }  // namespace driftless

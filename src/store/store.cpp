@@ -62,7 +62,8 @@ Space* Store::find(const SpaceId& id) const {
   return found == spaces_.end() ? nullptr : found->second.get();
 }
 
-Space& Store::add_space(const SpaceConfig& config, std::vector<Record> records, bool just_created) {
+Space& Store::add_space(const SpaceConfig& config, std::vector<ControlRecord> records,
+                        bool just_created) {
   config.check();
   const auto last = tables_.self.get("spaces");
   const auto number = static_cast<SpaceNumber>(last ? key_number(*last) + 1 : 1);
@@ -114,9 +115,10 @@ std::uint64_t Store::stored_bytes() const {
 
 std::uint64_t Store::room() const {
   const auto above = [](std::uint64_t a, std::uint64_t b) { return a > b ? a - b : 0; };
-  std::uint64_t room = allowance_.quota == 0 ? UINT64_MAX : above(allowance_.quota, stored_bytes());
+  std::uint64_t room =
+      storage_limits_.quota == 0 ? UINT64_MAX : above(storage_limits_.quota, stored_bytes());
   if (const auto free = blobs_.room()) {
-    room = std::min(room, above(*free, allowance_.reserve));
+    room = std::min(room, above(*free, storage_limits_.reserve));
   }
   return room;
 }

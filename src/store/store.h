@@ -4,7 +4,7 @@
 #include <map>
 #include <memory>
 
-#include "store/authors.h"
+#include "store/access/authors.h"
 #include "store/space.h"
 
 namespace driftless {
@@ -13,7 +13,7 @@ namespace driftless {
 constexpr std::uint64_t store_format = 1;
 
 /// Limits on stored content, as in `Settings`. Zero means none.
-struct Allowance {
+struct StorageLimits {
   std::uint64_t quota = 0;
   std::uint64_t reserve = 0;
 };
@@ -39,11 +39,12 @@ class Store {
   [[nodiscard]] Space* find(const SpaceId& id) const;
   /// Stores a new space and admits the records that make this node a member, all or nothing.
   /// Unless it was `just_created`, an app may have read another copy's feed, so numbers differ.
-  Space& add_space(const SpaceConfig& config, std::vector<Record> records, bool just_created);
+  Space& add_space(const SpaceConfig& config, std::vector<ControlRecord> records,
+                   bool just_created);
   /// Deletes a space's rows and releases its blobs. The engine must have forgotten it.
   void drop_space(const SpaceId& id);
 
-  void set_allowance(const Allowance& allowance) { allowance_ = allowance; }
+  void set_storage_limits(const StorageLimits& storage_limits) { storage_limits_ = storage_limits; }
   /// Held bytes over all spaces, lent ones apart.
   [[nodiscard]] std::uint64_t stored_bytes() const;
   /// How many more bytes of content the quota and the disk allow.
@@ -54,7 +55,7 @@ class Store {
 
   Database& database() { return database_; }
   NodeTables& tables() { return tables_; }
-  Files& files() { return files_; }
+  FileAccounts& files() { return files_; }
   BlobStore& blobs() { return blobs_; }
   Environment& environment() { return environment_; }
 
@@ -65,12 +66,12 @@ class Store {
 
   Database database_;
   NodeTables tables_;
-  Files files_;
+  FileAccounts files_;
   BlobStore& blobs_;
   Environment environment_;
   Authors authors_;
   KeyPair identity_;
-  Allowance allowance_;
+  StorageLimits storage_limits_;
   std::map<SpaceId, std::unique_ptr<Space>> spaces_;
 };
 

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "store/table.h"
+#include "store/kv/table.h"
 
 namespace driftless {
 
@@ -23,7 +23,7 @@ struct NodeTables {
   Table notes;    ///< Name: value.
   Table files;    ///< File id: `FileUse`.
   Table packed;   ///< File id, offset and hash: the number of the space whose blob lies there.
-  Table slack;    ///< File id: what the collector is to do about the bytes that nothing names.
+  Table cleanup;  ///< File id: what the collector is to do about the bytes that nothing names.
 
  private:
   NodeTables(Database& db, const Bytes& prefix)
@@ -33,7 +33,7 @@ struct NodeTables {
         notes(db, prefix + 'n'),
         files(db, prefix + 'f'),
         packed(db, prefix + 'p'),
-        slack(db, prefix + 'y') {}
+        cleanup(db, prefix + 'y') {}
 };
 
 struct SpaceTables {
@@ -41,7 +41,7 @@ struct SpaceTables {
 
   Table totals;       ///< One row: `Totals`.
   Table index;        ///< Position: `KeyRow` or `RecordRow`.
-  Table key_tree;     ///< The fingerprint tree over the keys; see `Tree`.
+  Table key_tree;     ///< The fingerprint tree over the keys; see `FingerprintTree`.
   Table record_tree;  ///< The same over the control records.
   Table feed;         ///< Seq: `FeedRow`.
   Table epochs;       ///< A past epoch: the seq at which it ended.
@@ -52,7 +52,7 @@ struct SpaceTables {
   Table referrers;    ///< Hash and `Referrer`, for all but the one in the content row: nothing.
   Table links;        ///< An expanded block's hash and codec: its targets.
   Table wants;        ///< Want number: hash.
-  Table garbage;      ///< `Spared`, the time until which, and hash: nothing.
+  Table garbage;      ///< `GarbageReason`, the time until which, and hash: nothing.
   Table cascade;      ///< 0 (growing) or 1 (shrinking), then a block's hash and codec: nothing.
   Table stash;        ///< The id of the awaited record, and a digest: origin and parcel.
   Table voiding;      ///< A voided writer: how far its seals have been dealt with.

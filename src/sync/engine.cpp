@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/crowding.h"
+#include "base/connection_origin.h"
 #include "base/fail.h"
 #include "base/limits.h"
 #include "base/log.h"
@@ -79,7 +79,7 @@ void Engine::handle(WireEvent event, Instant now) {
   } else if (const auto* received = std::get_if<Received>(&event)) {
     answer_knock(*received, now);
   } else if (const auto* closed = std::get_if<Closed>(&event)) {
-    callers_.erase(id);
+    pending_.erase(id);
     if (closed->incompatible) {
       log::warn("{}", closed->reason);
     }
@@ -87,23 +87,23 @@ void Engine::handle(WireEvent event, Instant now) {
 }
 
 void Engine::await_knock(Connected connected, Instant now) {
-  if (callers_.size() == limits::silent_callers) {
-    const auto displaced = first_of_largest_crowd(
-        callers_, [](const auto& caller) -> std::string_view { return caller.second.origin; });
+  if (pending_.size() == limits::silent_callers) {
+    const auto displaced = first_of_busiest_origin(
+        pending_, [](const auto& pending) -> std::string_view { return pending.second.origin; });
     outbox_.act(Close{displaced->first});
-    callers_.erase(displaced);
+    pending_.erase(displaced);
   }
   const ConnectionId id = connected.id;
-  callers_[id] = {origin_of(connected.address), std::move(connected),
+  pending_[id] = {origin_of(connected.address), std::move(connected),
                   now + limits::opening_deadline};
 }
 
 void Engine::answer_knock(const Received& received, Instant now) {
-  auto caller = callers_.extract(received.id);
-  if (!caller) {
+  auto pending = pending_.extract(received.id);
+  if (!pending) {
     return;
   }
-  Connected& connected = caller.mapped().connected;
+  Connected& connected = pending.mapped().connected;
   wire::Frame frame;
   if (frame.ParseFromString(received.frame) && frame.has_knock()) {
     for (const auto& [id, space] : store_.spaces()) {
@@ -128,17 +128,17 @@ void Engine::answer_knock(const Received& received, Instant now) {
 }
 
 Output Engine::poll(Instant now) {
-  std::erase_if(callers_, [&](const auto& caller) {
-    const bool late = outbox_.is_due(caller.second.deadline, now);
+  std::erase_if(pending_, [&](const auto& pending) {
+    const bool late = outbox_.is_due(pending.second.deadline, now);
     if (late) {
-      outbox_.act(Close{caller.first});
+      outbox_.act(Close{pending.first});
     }
     return late;
   });
   for (const auto& [id, space] : store_.spaces()) {
     guard(id, [&](Replica& each) { each.poll(now); });
     if (failures_.contains(id)) {
-      space->take_news();  // Local writes go on, and the next replica starts from the rows.
+      space->take_effects();  // Local writes go on, and the next replica starts from the rows.
     }
   }
   try {
@@ -156,7 +156,7 @@ Output Engine::poll(Instant now) {
 }
 
 void Engine::collect(Instant now) {
-  remove_doomed_files(store_);
+  remove_released_files(store_);
   const bool full = std::ranges::any_of(replicas_, [&](const auto& each) {
     // Spared content is not given up for a blob that would not fit in an empty store.
     const auto needed = each.second->room_needed();
@@ -210,10 +210,10 @@ Output Engine::stop() {
   return outbox_.take();
 }
 
-void Engine::set_presence(Presence presence) {
-  options_.presence = std::move(presence);
+void Engine::set_advertisement(Advertisement advertisement) {
+  options_.advertisement = std::move(advertisement);
   for (const auto& [space, replica] : replicas_) {
-    replica->presence_changed();
+    replica->advertisement_changed();
   }
 }
 
@@ -222,7 +222,7 @@ void Engine::found(const NodeId& node, const std::vector<std::string>& addresses
     found_.erase(found_.begin());
   }
   found_[node] = addresses;
-  guard_each([&](Replica& each) { each.sighted(node); });
+  guard_each([&](Replica& each) { each.found_on_lan(node); });
 }
 
 void Engine::network_changed() {

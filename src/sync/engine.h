@@ -6,10 +6,10 @@
 #include <optional>
 #include <vector>
 
-#include "store/collector.h"
-#include "store/membership.h"
+#include "store/access/membership.h"
+#include "store/content/collector.h"
 #include "sync/output.h"
-#include "sync/tasks.h"
+#include "sync/tasks/tasks.h"
 
 namespace driftless {
 
@@ -21,7 +21,7 @@ struct EngineOptions {
   /// Whether to dial members by their address records.
   bool dial_members = true;
   /// Published at the start if online. Without it, only changes of scope or policy are published.
-  std::optional<Presence> presence;
+  std::optional<Advertisement> advertisement;
   /// Whether the driver carries out `Answer` and dials with a circuit. If so, and if it dials
   /// members, an online node keeps relays and names them in its record.
   bool use_relays = false;
@@ -68,7 +68,7 @@ class Engine {
   /// Lets a stopped space start anew from its rows.
   void resume(const SpaceId& space) { failures_.erase(space); }
 
-  void set_presence(Presence presence);
+  void set_advertisement(Advertisement advertisement);
   void set_relaying(bool relaying) { options_.relaying = relaying; }
   /// A node was seen at these addresses on the local network. It need not be a member.
   void found(const NodeId& node, const std::vector<std::string>& addresses);
@@ -92,7 +92,7 @@ class Engine {
 
  private:
   /// An accepted connection that has yet to name a space.
-  struct Caller {
+  struct PendingConnection {
     std::string origin;
     Connected connected;
     Instant deadline;
@@ -112,7 +112,7 @@ class Engine {
   Outbox outbox_;
   std::map<SpaceId, std::unique_ptr<Replica>> replicas_;
   std::map<SpaceId, std::string> failures_;
-  std::map<ConnectionId, Caller> callers_;  ///< Oldest first.
+  std::map<ConnectionId, PendingConnection> pending_;  ///< Oldest first.
   std::map<NodeId, std::vector<std::string>> found_;
 
   std::optional<Collector> collector_;

@@ -11,7 +11,7 @@
 namespace driftless {
 
 /// A transient event. The durable ones are in the feed.
-struct Notice {
+struct TransientEvent {
   SpaceId space;
   Event event;
 };
@@ -19,7 +19,7 @@ struct Notice {
 /// What the engine asks of its driver.
 struct Output {
   std::vector<WireAction> actions;
-  std::vector<Notice> notices;
+  std::vector<TransientEvent> transient_events;
   Instant wake = never;
 };
 
@@ -31,7 +31,7 @@ class Outbox {
     output_.actions.emplace_back(std::move(action));
   }
   void notify(const SpaceId& space, Event event) {
-    output_.notices.push_back({space, std::move(event)});
+    output_.transient_events.push_back({space, std::move(event)});
   }
   /// A part that is waiting for a time says so at every poll.
   void wake_at(Instant when) { output_.wake = std::min(output_.wake, when); }

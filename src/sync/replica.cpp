@@ -9,24 +9,24 @@
 namespace driftless {
 
 Replica::Replica(Space& space, Outbox& outbox, const EngineOptions& options,
-                 const Sightings& sightings)
+                 const LanAddresses& lan_addresses)
     : options_(options),
-      commons_(space, outbox),
-      sessions_(commons_),
-      pins_(sessions_),
-      swarm_(commons_, sessions_, sightings, options.dial_members),
-      relays_(commons_, sessions_, swarm_),
-      detours_(commons_, sessions_, swarm_),
-      search_(commons_, swarm_),
-      requests_(commons_, sessions_, pins_, swarm_),
+      context_(space, outbox),
+      sessions_(context_),
+      pinned_peers_(sessions_),
+      swarm_(context_, sessions_, lan_addresses, options.dial_members),
+      reservations_(context_, sessions_, swarm_),
+      relay_dialler_(context_, sessions_, swarm_),
+      search_(context_, swarm_),
+      tasks_(context_, sessions_, pinned_peers_, swarm_),
       member_(space.rights().member),
       follows_(own_follows(space)) {
-  pins_.update(space.config().peers);
+  pinned_peers_.update(space.config().peers);
   swarm_.review_all();
 }
 
 bool Replica::is_serving() const {
-  return !commons_.space.config().left && commons_.space.rights().member;
+  return !context_.space.config().left && context_.space.rights().member;
 }
 
 void Replica::accept(Connected connected, const wire::Hello& hello, std::uint32_t round,
@@ -37,7 +37,7 @@ void Replica::accept(Connected connected, const wire::Hello& hello, std::uint32_
 }
 
 void Replica::handle(WireEvent event, Instant now) {
-  if (detours_.intercept(event)) {
+  if (relay_dialler_.intercept(event)) {
     return;
   }
   Session& session = *sessions_.find(std::visit([](const auto& any) { return any.id; }, event));
@@ -57,11 +57,11 @@ void Replica::handle(WireEvent event, Instant now) {
     if (!had_twin && twins_.has_twin(now)) {
       log::warn("another running node has this node's identity; see 'driftless status'");
     }
-    pins_.ended(session, for_twin, now);
+    pinned_peers_.ended(session, for_twin, now);
     swarm_.ended(session, for_twin, now);
-    relays_.ended(session);
-    requests_.ended(session, now);
-    search_.stir();
+    reservations_.ended(session);
+    tasks_.ended(session, now);
+    search_.schedule();
     sessions_.erase(session.id());
   }
 }
@@ -71,9 +71,9 @@ void Replica::receive(Session& session, const Received& received, Instant now) {
   const std::uint64_t admitted = peer != nullptr ? peer->entries_admitted : 0;
   if (const auto frame = session.receive(received, now)) {
     if (frame->has_circuit()) {
-      detours_.receive(session, frame->circuit());
-    } else if (!relays_.receive(session, *frame, now)) {
-      requests_.receive(session, *frame);
+      relay_dialler_.receive(session, frame->circuit());
+    } else if (!reservations_.receive(session, *frame, now)) {
+      tasks_.receive(session, *frame);
     }
   }
   if (peer == nullptr) {
@@ -90,12 +90,12 @@ void Replica::receive(Session& session, const Received& received, Instant now) {
   }
   activity_.entries += peer->entries_admitted - admitted;
   ++activity_.frames;
-  search_.stir();
+  search_.schedule();
 }
 
 void Replica::opened(Session& session) {
   if (session.peer() != nullptr) {
-    pins_.opened(session);
+    pinned_peers_.opened(session);
     swarm_.opened(session);
     sessions_.drop_duplicate_of(session);
   }
@@ -104,77 +104,77 @@ void Replica::opened(Session& session) {
 void Replica::poll(Instant now) {
   now_ = now;
   twins_.start(now);
-  if (!commons_.outbox.is_due(paused_until_, now)) {
+  if (!context_.outbox.is_due(paused_until_, now)) {
     return;
   }
   try {
-    take_turn(now);
+    poll_parts(now);
   } catch (const Error& error) {
     // All that a session knows is learnt again by the next, so this is always a way on.
-    log::warn("space {} pauses for a moment: {}", in_quotes(commons_.space.config().name),
+    log::warn("space {} pauses for a moment: {}", in_quotes(context_.space.config().name),
               error.what());
     end_sessions(wire::Bye::FAILED);
     paused_until_ = now + limits::room_check_every;
-    commons_.outbox.wake_at(paused_until_);
+    context_.outbox.wake_at(paused_until_);
   }
 }
 
-void Replica::take_turn(Instant now) {
-  Space& space = commons_.space;
-  commons_.fetcher.flush(now);
-  do_chores(now);
-  spread_news();
+void Replica::poll_parts(Instant now) {
+  Space& space = context_.space;
+  context_.fetcher.flush(now);
+  do_maintenance(now);
+  dispatch_effects();
 
   const std::uint64_t commits = space.store().database().commits();
   const bool serving = member_ && !space.config().left;
   if (!serving) {
     end_sessions(wire::Bye::DONE);
-    requests_.refuse(member_ ? "this node has left the space; see 'driftless space resume'"
-                             : "the owner has revoked this node's access; ask for a new ticket",
-                     !member_);
+    tasks_.refuse(member_ ? "this node has left the space; see 'driftless space resume'"
+                          : "the owner has revoked this node's access; ask for a new ticket",
+                  !member_);
   }
   for (const auto& [id, session] : sessions_.all()) {
     Sessions::guard(*session, [&] { session->poll(now); });
   }
-  commons_.fetcher.poll(now);
+  context_.fetcher.poll(now);
   for (const auto& [id, session] : sessions_.all()) {
-    Sessions::guard(*session, [&] { session->finish_turn(now); });
+    Sessions::guard(*session, [&] { session->finish_poll(now); });
   }
   if (serving) {
     keep_relays();
     keep_neighbours(now);
-    requests_.poll(now);
+    tasks_.poll(now);
   }
-  for (Closed& closed : detours_.poll(now)) {
+  for (Closed& closed : relay_dialler_.poll(now)) {
     handle(std::move(closed), now);
-    commons_.outbox.wake_at(now);
+    context_.outbox.wake_at(now);
   }
   report();
   if (space.store().database().commits() != commits) {
-    commons_.outbox.wake_at(now);
+    context_.outbox.wake_at(now);
   }
 }
 
 // A full disk or a bucket that is away stops these, but must not stop the node from serving.
-void Replica::do_chores(Instant now) {
-  if (!commons_.outbox.is_due(chores_paused_until_, now)) {
+void Replica::do_maintenance(Instant now) {
+  if (!context_.outbox.is_due(maintenance_paused_until_, now)) {
     return;
   }
   try {
     work(now);
-    spread_news();
+    dispatch_effects();
     correct_address(now);
     publish();
   } catch (const Error& error) {
-    log::warn("space {} puts off its queued work: {}", in_quotes(commons_.space.config().name),
+    log::warn("space {} puts off its queued work: {}", in_quotes(context_.space.config().name),
               error.what());
-    chores_paused_until_ = now + limits::room_check_every;
-    commons_.outbox.wake_at(chores_paused_until_);
+    maintenance_paused_until_ = now + limits::room_check_every;
+    context_.outbox.wake_at(maintenance_paused_until_);
   }
 }
 
 void Replica::work(Instant now) {
-  Space& space = commons_.space;
+  Space& space = context_.space;
   if (!space.has_work()) {
     shrink_at_ = never;
     return;
@@ -182,55 +182,55 @@ void Replica::work(Instant now) {
   // A block that is on its way may well link to what has just lost its last reference.
   shrink_at_ = std::min(shrink_at_, now + limits::shrink_after);
   if (space.has_urgent_work() || space.totals().missing == 0 ||
-      commons_.outbox.is_due(shrink_at_, now)) {
+      context_.outbox.is_due(shrink_at_, now)) {
     space.work();
-    commons_.outbox.wake_at(now);
+    context_.outbox.wake_at(now);
   }
 }
 
-void Replica::spread_news() {
-  Space& space = commons_.space;
-  const News news = space.take_news();
-  if (news.access || news.config) {
+void Replica::dispatch_effects() {
+  Space& space = context_.space;
+  const CommitEffects effects = space.take_effects();
+  if (effects.access || effects.config) {
     member_ = space.rights().member;
     must_publish_ = true;
-    pins_.update(space.config().peers);
+    pinned_peers_.update(space.config().peers);
     Ranges follows = own_follows(space);
-    if (news.config || news.verdict || follows != follows_) {
+    if (effects.config || effects.verdict || follows != follows_) {
       follows_ = std::move(follows);
-      pins_.refresh();
+      pinned_peers_.refresh();
       swarm_.review_all();
     }
   }
-  for (const NodeId& node : news.moved) {
-    sighted(node);
-    if (node == space.store().node_id() && options_.online && options_.presence) {
-      const AddressRecord* standing = space.roster().address_of(node);
+  for (const NodeId& node : effects.moved) {
+    found_on_lan(node);
+    if (node == space.store().node_id() && options_.online && options_.advertisement) {
+      const AddressRecord* standing = space.access_list().address_of(node);
       address_replaced_ =
-          standing != nullptr && standing->addresses != options_.presence->addresses;
+          standing != nullptr && standing->addresses != options_.advertisement->addresses;
     }
   }
-  commons_.arrivals.note(news);
-  commons_.fetcher.note(news);
-  requests_.note(news);
+  context_.recent_entries.note(effects);
+  context_.fetcher.note(effects);
+  tasks_.note(effects);
   for (const auto& [id, session] : sessions_.all()) {
-    Sessions::guard(*session, [&] { session->note(news); });
+    Sessions::guard(*session, [&] { session->note(effects); });
   }
-  if (news.recompare) {
-    commons_.outbox.notify(space.id(), {.type = Event::Type::rules_changed});
+  if (effects.recompare) {
+    context_.outbox.notify(space.id(), {.type = Event::Type::rules_changed});
   }
 }
 
 void Replica::publish() {
-  Space& space = commons_.space;
+  Space& space = context_.space;
   if (!must_publish_ || space.config().left) {
     return;
   }
-  const AddressRecord* standing = space.roster().address_of(space.store().node_id());
-  if (options_.presence) {
-    Presence presence = *options_.presence;
-    presence.relays = relays_.named();
-    publish_address(space, presence, options_.online && !has_published_);
+  const AddressRecord* standing = space.access_list().address_of(space.store().node_id());
+  if (options_.advertisement) {
+    Advertisement advertisement = *options_.advertisement;
+    advertisement.relays = reservations_.named();
+    publish_address(space, advertisement, options_.online && !has_published_);
   } else if (standing != nullptr) {
     publish_address(space, {standing->name, standing->addresses, standing->relays}, false);
   }
@@ -240,7 +240,7 @@ void Replica::publish() {
 
 // A copy of this node has published its own addresses. While both run, each corrects the other.
 void Replica::correct_address(Instant now) {
-  if (address_replaced_ && commons_.outbox.is_due(next_correction_, now)) {
+  if (address_replaced_ && context_.outbox.is_due(next_correction_, now)) {
     address_replaced_ = false;
     must_publish_ = true;
     next_correction_ = now + limits::redial_twin_last;
@@ -248,27 +248,27 @@ void Replica::correct_address(Instant now) {
 }
 
 void Replica::keep_relays() {
-  relays_.offer(options_.relaying);
-  if (options_.use_relays && options_.dial_members && options_.online && relays_.choose()) {
+  reservations_.offer(options_.relaying);
+  if (options_.use_relays && options_.dial_members && options_.online && reservations_.choose()) {
     must_publish_ = true;
-    commons_.outbox.wake_at(now_);
+    context_.outbox.wake_at(now_);
   }
 }
 
 void Replica::keep_neighbours(Instant now) {
-  const bool wanted = requests_.need_neighbours() || options_.online;
+  const bool wanted = tasks_.need_neighbours() || options_.online;
   if (wanted) {
     search_.poll(now);
-    swarm_.poll(requests_.copies_needed(), now);
-    pins_.poll(commons_, swarm_.has_enough(), now);
+    swarm_.poll(tasks_.copies_needed(), now);
+    pinned_peers_.poll(context_, swarm_.has_enough(), now);
   }
   for (const auto& [id, session] : sessions_.all()) {
-    if (!was_dialled(id) || session->errand().visit || relays_.holds(*session) ||
-        detours_.holds(*session, now)) {
+    if (!was_dialled(id) || session->options().visit || reservations_.holds(*session) ||
+        relay_dialler_.holds(*session, now)) {
       continue;
     }
     const Peer* peer = session->peer();
-    if (!wanted || (session->is_synced() && !pins_.holds(peer->node) &&
+    if (!wanted || (session->is_synced() && !pinned_peers_.holds(peer->node) &&
                     !swarm_.has_chosen(peer->node) && session->is_idle(now))) {
       session->end(wire::Bye::DONE);
     }
@@ -283,17 +283,17 @@ void Replica::end_sessions(wire::Bye::Reason reason) {
 
 void Replica::abort_sessions() {
   for (const auto& [id, session] : sessions_.all()) {
-    commons_.outbox.act(Close{id});
+    context_.outbox.act(Close{id});
   }
   for (const NodeId& node : reported_peers_) {
-    commons_.outbox.notify(commons_.space.id(), {.type = Event::Type::peer_down, .peer = node});
+    context_.outbox.notify(context_.space.id(), {.type = Event::Type::peer_down, .peer = node});
   }
 }
 
 void Replica::report() {
-  const Space& space = commons_.space;
+  const Space& space = context_.space;
   const auto notify = [&](Event::Type type, const std::optional<NodeId>& peer) {
-    commons_.outbox.notify(space.id(), {.type = type, .peer = peer});
+    context_.outbox.notify(space.id(), {.type = type, .peer = peer});
   };
   std::erase_if(reported_peers_, [&](const NodeId& node) {
     const bool gone = sessions_.with(node) == nullptr;
@@ -317,15 +317,15 @@ void Replica::report() {
   }
 }
 
-void Replica::sighted(const NodeId& node) {
-  pins_.refresh(node);
+void Replica::found_on_lan(const NodeId& node) {
+  pinned_peers_.refresh(node);
   swarm_.review(node);
-  detours_.refresh(node);
+  relay_dialler_.refresh(node);
 }
 
 void Replica::network_changed() {
-  detours_.refresh();
-  pins_.refresh();
+  relay_dialler_.refresh();
+  pinned_peers_.refresh();
   swarm_.review_all();
 }
 
@@ -341,18 +341,19 @@ std::vector<PeerInfo> Replica::peers() const {
       info.bytes_sent = session->channel().traffic().sent;
       info.bytes_received = session->channel().traffic().received;
     }
-    if (const auto* record = info.node ? commons_.space.roster().address_of(*info.node) : nullptr) {
+    if (const auto* record =
+            info.node ? context_.space.access_list().address_of(*info.node) : nullptr) {
       info.name = record->name;
     }
     peers.push_back(std::move(info));
   };
-  for (const auto& [peer, node, contact, needed] : pins_.all()) {
-    const Session* own = sessions_.find(contact.connection);
+  for (const auto& [peer, node, backoff, needed] : pinned_peers_.all()) {
+    const Session* own = sessions_.find(backoff.connection);
     const bool answered = own != nullptr && own->connection();
     describe({.node = node,
               .address = answered ? own->connection()->address
                                   : (peer.addresses.empty() ? "" : peer.addresses.front()),
-              .error = contact.error});
+              .error = backoff.error});
   }
   for (const auto& [id, session] : sessions_.all()) {
     if (session->is_neighbour() && !listed.contains(session.get())) {
@@ -363,7 +364,7 @@ std::vector<PeerInfo> Replica::peers() const {
 }
 
 Explanation Replica::explain(const Hash& hash) const {
-  Explanation why = commons_.fetcher.explain(hash, now_);
+  Explanation why = context_.fetcher.explain(hash, now_);
   for (Explanation::Answer& answer : why.peers) {
     if (const Session* session = sessions_.with(answer.node)) {
       answer.address = session->connection()->address;
@@ -374,7 +375,7 @@ Explanation Replica::explain(const Hash& hash) const {
 
 Activity Replica::activity() const {
   Activity activity = activity_;
-  activity.content_bytes = commons_.fetcher.verified_bytes();
+  activity.content_bytes = context_.fetcher.verified_bytes();
   return activity;
 }
 

@@ -3,20 +3,21 @@
 #include <set>
 #include <vector>
 
-#include "sync/detours.h"
 #include "sync/engine.h"
-#include "sync/relays.h"
-#include "sync/requests.h"
-#include "sync/search.h"
-#include "sync/twin_detector.h"
+#include "sync/peers/content_search.h"
+#include "sync/peers/relay_dialler.h"
+#include "sync/peers/relay_reservations.h"
+#include "sync/peers/twin_detector.h"
+#include "sync/tasks/task_runner.h"
 
 namespace driftless {
 
-/// The replication of one space: it passes events to the sessions, and the store's news to all
-/// the parts, and gives each part its turn.
+/// The replication of one space: it passes events to the sessions, and the store's changes to all
+/// the parts, and polls each of them.
 class Replica {
  public:
-  Replica(Space& space, Outbox& outbox, const EngineOptions& options, const Sightings& sightings);
+  Replica(Space& space, Outbox& outbox, const EngineOptions& options,
+          const LanAddresses& lan_addresses);
 
   [[nodiscard]] bool owns(ConnectionId id) const { return sessions_.find(id) != nullptr; }
   /// Whether the space has not been left, and this node is a member.
@@ -28,17 +29,17 @@ class Replica {
   /// Closes every connection without running the sessions, which may be in no state to run.
   void abort_sessions();
 
-  void presence_changed() { must_publish_ = true; }
-  void sighted(const NodeId& node);
+  void advertisement_changed() { must_publish_ = true; }
+  void found_on_lan(const NodeId& node);
   void network_changed();
 
   template <class Task>
   std::shared_ptr<Task> start(Task task) {
     auto shared = std::make_shared<Task>(std::move(task));
-    pins_.update(commons_.space.config().peers);
-    pins_.refresh();
-    search_.stir();
-    requests_.add(shared);
+    pinned_peers_.update(context_.space.config().peers);
+    pinned_peers_.refresh();
+    search_.schedule();
+    tasks_.add(shared);
     return shared;
   }
 
@@ -47,16 +48,16 @@ class Replica {
   [[nodiscard]] Activity activity() const;
   [[nodiscard]] bool has_twin(Instant now) const { return twins_.has_twin(now); }
   [[nodiscard]] std::optional<std::uint64_t> room_needed() const {
-    return commons_.fetcher.room_needed();
+    return context_.fetcher.room_needed();
   }
 
  private:
   void receive(Session& session, const Received& received, Instant now);
   void opened(Session& session);
-  void take_turn(Instant now);
-  void do_chores(Instant now);
+  void poll_parts(Instant now);
+  void do_maintenance(Instant now);
   void work(Instant now);
-  void spread_news();
+  void dispatch_effects();
   void publish();
   void correct_address(Instant now);
   void keep_neighbours(Instant now);
@@ -64,14 +65,14 @@ class Replica {
   void report();
 
   const EngineOptions& options_;
-  Commons commons_;
+  SyncContext context_;
   Sessions sessions_;
-  Pins pins_;
+  PinnedPeers pinned_peers_;
   Swarm swarm_;
-  Relays relays_;
-  Detours detours_;
-  Search search_;
-  Requests requests_;
+  RelayReservations reservations_;
+  RelayDialler relay_dialler_;
+  ContentSearch search_;
+  TaskRunner tasks_;
   TwinDetector twins_{sessions_};
 
   Instant now_;
@@ -83,7 +84,7 @@ class Replica {
   Instant next_correction_;
   Instant shrink_at_ = never;
   Instant paused_until_;
-  Instant chores_paused_until_;
+  Instant maintenance_paused_until_;
   std::set<NodeId> reported_peers_;
   bool reported_missing_ = false;
   Activity activity_;

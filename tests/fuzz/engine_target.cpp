@@ -7,9 +7,9 @@
 #include "base/limits.h"
 #include "blobs/open.h"
 #include "fuzz/target.h"
-#include "model/cbor.h"
-#include "store/verify.h"
-#include "store/writing.h"
+#include "model/ipld/cbor.h"
+#include "store/index/entry_builder.h"
+#include "store/verify/verify.h"
 #include "support/samples.h"
 #include "sync/engine.h"
 
@@ -31,9 +31,9 @@ struct Side {
   Cid put(const std::string& key, Codec codec, const Bytes& bytes) {
     const Cid cid{codec, Hash::of(HashKind::blake3, bytes)};
     const StoredBlob blob = blobs->put(cid.hash, bytes);
-    Writing writing(space(), store.authors().default_author());
-    writing.add({.key = key, .cid = cid, .size = bytes.size()});
-    space().admit(writing.seal(), local_origin, {&blob, 1});
+    EntryBuilder builder(space(), store.authors().default_author());
+    builder.add({.key = key, .cid = cid, .size = bytes.size()});
+    space().admit(builder.seal(), local_origin, {&blob, 1});
     return cid;
   }
 

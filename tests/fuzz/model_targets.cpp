@@ -1,9 +1,9 @@
 // The model's parsers. Where a value has one encoding, what is accepted must encode to the input.
 #include "base/fail.h"
 #include "fuzz/target.h"
-#include "model/car.h"
-#include "model/cbor.h"
-#include "model/links.h"
+#include "model/ipld/car.h"
+#include "model/ipld/cbor.h"
+#include "model/ipld/links.h"
 #include "model/parcel.h"
 #include "model/ticket.h"
 #include "support/samples.h"
@@ -25,10 +25,10 @@ Bytes encoded(const Value& value) {
 SpaceId space() { return id_cast<SpaceId>(key_pair(1).public_key()); }
 Cid block_cid() { return {Codec::dag_pb, Hash::of(HashKind::sha256, "block"), true}; }
 
-std::vector<Record> sample_records() {
+std::vector<ControlRecord> sample_records() {
   const Grant invite{.role = Role::invite, .subject = key_pair(2).public_key(), .prefix = "a"};
   return {
-      Record::sign(space(), invite, key_pair(1)),
+      ControlRecord::sign(space(), invite, key_pair(1)),
       {Revocation()},
       {Closing{.staying = {filled<GrantId>(1), filled<GrantId>(2)}}},
       {AddressRecord{
@@ -37,7 +37,7 @@ std::vector<Record> sample_records() {
 
 void run_record(ByteView input) {
   Decoder in(input, "record");
-  const Record record = Record::decode(in);
+  const ControlRecord record = ControlRecord::decode(in);
   in.finish();
   invariant(encoded(record) == input, "a record has one encoding");
   invariant(is_control(record.position(SpaceId())), "a record lies in the control range");
@@ -45,7 +45,7 @@ void run_record(ByteView input) {
 
 Seeds record_seeds() {
   Seeds seeds;
-  for (const Record& record : sample_records()) {
+  for (const ControlRecord& record : sample_records()) {
     seeds.push_back(encoded(record));
   }
   return seeds;

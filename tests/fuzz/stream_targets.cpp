@@ -3,10 +3,10 @@
 #include "base/limits.h"
 #include "folder/ignore/patterns.h"
 #include "fuzz/target.h"
-#include "net/framing.h"
-#include "net/mdns.h"
-#include "node/bundle_file.h"
-#include "node/inventory.h"
+#include "net/discovery/mdns.h"
+#include "net/tcp/framing.h"
+#include "node/bundles/bundle_file.h"
+#include "node/bundles/inventory.h"
 
 namespace driftless::fuzz {
 namespace {
@@ -72,17 +72,18 @@ Seeds bundle_seeds() {
 /// The input is the bodies of two parts, which get the right checksums.
 void run_inventory(ByteView input) {
   Decoder in(input, "input");
-  const ByteView wishes = in.sized();
+  const ByteView interests = in.sized();
   Bytes file;
   BundleWriter writer([&](ByteView bytes) { file += bytes; }, BundlePart::inventory, SpaceId());
-  writer.write(BundlePart::wishes, wishes);
+  writer.write(BundlePart::interests, interests);
   writer.write(BundlePart::ids, in.rest());
   writer.finish();
-  invariant(Inventory(file, SpaceId()).wishes().encode() == wishes, "wishes have one encoding");
+  invariant(Inventory(file, SpaceId()).interests().encode() == interests,
+            "wishes have one encoding");
 }
 
 Seeds inventory_seeds() {
-  return {Encoder().sized(Wishes().encode()).fixed64(1).fixed64(2).take()};
+  return {Encoder().sized(Interests().encode()).fixed64(1).fixed64(2).take()};
 }
 
 /// The first line is a path, and the rest an ignore file.

@@ -8,8 +8,8 @@
 #include "blobs/open.h"
 #include "hostile/misdeeds.h"
 #include "net/network.h"
-#include "store/membership.h"
-#include "sync/greeting.h"
+#include "store/access/membership.h"
+#include "sync/session/hello.h"
 
 namespace driftless {
 namespace {

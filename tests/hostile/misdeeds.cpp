@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include "base/limits.h"
+#include "store/index/entry_builder.h"
 #include "store/store.h"
-#include "store/writing.h"
 
 namespace driftless {
 namespace {
@@ -28,9 +28,9 @@ wire::Frame reconciling(Encoder& items, std::uint32_t level) {
 }
 
 wire::Frame bad_signature(Space& space, std::uint32_t /*number*/) {
-  Writing writing(space, space.store().authors().default_author());
-  writing.add(Draft::inline_value("forged", "value"));
-  Parcel parcel = writing.seal();
+  EntryBuilder builder(space, space.store().authors().default_author());
+  builder.add(Draft::inline_value("forged", "value"));
+  Parcel parcel = builder.seal();
   ++parcel.sealed.at(0).seal.signature.data[0];
   return feed_of(parcel);
 }

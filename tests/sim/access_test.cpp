@@ -135,10 +135,10 @@ TEST(Access, EntriesThatOutrunTheirGrantsAreAllAdmittedWhenTheGrantsCome) {
   Member& writer = swarm.join(inviter, {.peers = nobody});
   Member& courier = swarm.join(owner, {.peers = nobody});
   const Ticket ticket = Swarm::invite(writer);
-  Writing writing(writer.space(), writer.machine().store().authors().default_author());
-  writing.add(Draft::inline_value("a/1", "one"));
-  writing.add(Draft::inline_value("b/1", "two"));
-  const Parcel written = writing.seal();
+  EntryBuilder builder(writer.space(), writer.machine().store().authors().default_author());
+  builder.add(Draft::inline_value("a/1", "one"));
+  builder.add(Draft::inline_value("b/1", "two"));
+  const Parcel written = builder.seal();
   const Member& scoped = swarm.join(owner, {.scopes = {"tree:a"}});
 
   Impostor impostor(swarm, courier);

@@ -22,7 +22,7 @@ TEST(Containment, ABlobThatCanNeverFitFreesNothing) {
   a.put("key");
   swarm.settle();
 
-  b.machine().act([&] { b.machine().store().set_allowance({.quota = 100 * kib}); });
+  b.machine().act([&] { b.machine().store().set_storage_limits({.quota = 100 * kib}); });
   a.put("huge", 2 * mib);
   swarm.run_for(1min);
   EXPECT_EQ(b.missing(), 1U);
@@ -33,7 +33,7 @@ TEST(Containment, AShortageOfRoomEndsWithItsWant) {
   Swarm swarm;
   Member& a = swarm.found();
   Member& b = swarm.join(a);
-  b.machine().act([&] { b.machine().store().set_allowance({.quota = 300 * kib}); });
+  b.machine().act([&] { b.machine().store().set_storage_limits({.quota = 300 * kib}); });
   a.put("first", 200 * kib);
   swarm.settle();
   a.put("second", 200 * kib);
@@ -54,19 +54,19 @@ TEST(Containment, ARecordTooLargeToPassOnIsNotAdmitted) {
   swarm.settle();
   Store& store = b.machine().store();
   AddressRecord record{.node = store.node_id(),
-                       .grant = b.space().roster().grants_of(store.node_id()).front(),
+                       .grant = b.space().access_list().grants_of(store.node_id()).front(),
                        .timestamp = store.environment().clock() + 1};
   for (int i = 0; i < 50; ++i) {
     record.follows.add(key_range(std::to_string(i) + std::string(4000, 'x')));
   }
-  const Parcel parcel{.records = {Record::sign(a.space_id(), record, store.identity())}};
+  const Parcel parcel{.records = {ControlRecord::sign(a.space_id(), record, store.identity())}};
 
   Impostor impostor(swarm, b);
   impostor.open_session(a);
   impostor.send(feed_with(parcel));
   swarm.run_for(1s);
   EXPECT_FALSE(impostor.is_connected());
-  EXPECT_LT(a.space().roster().address_of(record.node)->timestamp, record.timestamp);
+  EXPECT_LT(a.space().access_list().address_of(record.node)->timestamp, record.timestamp);
 }
 
 TEST(Containment, ABlobBesideAnEntryWithoutAGrantIsNotStored) {
@@ -123,7 +123,7 @@ TEST(Containment, AMemberCannotEscapeRevocationByMintingGrants) {
   const GrantId invite = ticket.chain.back().id(ticket.space);
   for (std::size_t i = 0; i <= limits::closing_grants; ++i) {
     const Grant grant{invite, Role::node, id_cast<PublicKey>(swarm.dice.seed())};
-    minted.records.push_back(Record::sign(ticket.space, grant, invite_key));
+    minted.records.push_back(ControlRecord::sign(ticket.space, grant, invite_key));
   }
 
   const NodeId node = member.machine().id();
@@ -131,7 +131,7 @@ TEST(Containment, AMemberCannotEscapeRevocationByMintingGrants) {
     space.admit(minted, local_origin);
     revoke_member(space, node);
   });
-  EXPECT_FALSE(owner.space().roster().rights_of(node).member);
+  EXPECT_FALSE(owner.space().access_list().rights_of(node).member);
 }
 
 TEST(Containment, AMemberThatStopsSelectingIsNoCopy) {

@@ -134,15 +134,15 @@ TEST(Content, IsAccountedForInEachSpaceApart) {
   a.name("key", blob);
   other_a.name("key", blob);
   swarm.settle();
-  const std::size_t ready = b.notices(Event::Type::all_content_ready);
-  const std::size_t other_ready = other_b.notices(Event::Type::all_content_ready);
+  const std::size_t ready = b.transient_events(Event::Type::all_content_ready);
+  const std::size_t other_ready = other_b.transient_events(Event::Type::all_content_ready);
 
   a.supply({&blob, 1});
   swarm.run_for(1h);
   EXPECT_EQ(b.missing(), 0);
-  EXPECT_EQ(b.notices(Event::Type::all_content_ready), ready + 1);
+  EXPECT_EQ(b.transient_events(Event::Type::all_content_ready), ready + 1);
   EXPECT_EQ(other_b.missing(), 1);
-  EXPECT_EQ(other_b.notices(Event::Type::all_content_ready), other_ready);
+  EXPECT_EQ(other_b.transient_events(Event::Type::all_content_ready), other_ready);
 }
 
 TEST(Content, OfManyAuthorsReachesANewcomerWhoKnowsOneMember) {

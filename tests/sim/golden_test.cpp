@@ -2,10 +2,10 @@
 // these bytes: to change one, add a version and keep speaking this.
 #include <gtest/gtest.h>
 
-#include "store/summary.h"
+#include "store/index/summary.h"
 #include "support/samples.h"
-#include "sync/greeting.h"
-#include "sync/packed.h"
+#include "sync/session/hello.h"
+#include "sync/session/packed.h"
 
 namespace driftless {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "base/limits.h"
 #include "base/log.h"
-#include "blobs/buffer_file.h"
+#include "blobs/disk/buffer_file.h"
 
 namespace driftless {
 

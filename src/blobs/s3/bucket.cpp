@@ -7,7 +7,7 @@
 
 #include "base/clock.h"
 #include "base/fail.h"
-#include "blobs/buffer_file.h"
+#include "blobs/disk/buffer_file.h"
 #include "blobs/s3/client.h"
 
 namespace driftless {

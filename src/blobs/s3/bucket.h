@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "blobs/disk.h"
+#include "blobs/disk/disk.h"
 #include "driftless/options.h"
 
 namespace driftless {

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "blobs/disk.h"
+#include "blobs/disk/disk.h"
 #include "blobs/s3/bucket.h"
 
 namespace driftless {

@@ -7,7 +7,7 @@
 #include <mutex>
 #include <string>
 
-#include "blobs/disk.h"
+#include "blobs/disk/disk.h"
 
 namespace driftless {
 

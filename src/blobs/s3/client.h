@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "base/limits.h"
-#include "blobs/disk.h"
+#include "blobs/disk/disk.h"
 #include "driftless/options.h"
 
 namespace driftless {

@@ -2,7 +2,7 @@
 
 #include "base/fail.h"
 #include "base/log.h"
-#include "blobs/buffer_file.h"
+#include "blobs/disk/buffer_file.h"
 #include "blobs/layout.h"
 
 namespace driftless {

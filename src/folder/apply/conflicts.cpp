@@ -10,8 +10,8 @@ namespace {
 
 /// Only content that is safe in the store is given a second key. One whose last copy is a file
 /// about to change would leave every peer wanting it for ever.
-bool secure(Workspace& work, FileTree& disk, const KeyState& state, const Head& head) {
-  const Content& content = head.version->content;
+bool secure(Workspace& work, FileTree& disk, const KeySnapshot& state, const Head& head) {
+  const FileContent& content = head.version->content;
   const auto& local = state.facts.local;
   if (!head.held && local && local->content == content) {
     LendingBatch lending(work, disk);
@@ -55,7 +55,7 @@ void write_copy(Workspace& work, const std::string& key, const Head& head) {
   }
 }
 
-bool is_copied(const Workspace& work, const KeyState& state, const Head& head) {
+bool is_copied(const Workspace& work, const KeySnapshot& state, const Head& head) {
   const auto& heads = state.facts.heads;
   return std::any_of(
              heads.begin(), heads.end(),
@@ -65,7 +65,7 @@ bool is_copied(const Workspace& work, const KeyState& state, const Head& head) {
 
 }  // namespace
 
-bool keep_losers(Workspace& work, FileTree& disk, KeyState& state, Action action) {
+bool keep_losers(Workspace& work, FileTree& disk, KeySnapshot& state, Action action) {
   Facts& facts = state.facts;
   const auto target = facts.target();
   const bool writing = action == Action::send || action == Action::send_delete;

@@ -7,7 +7,7 @@
 
 namespace driftless::folder {
 
-bool reclaim(Node& node, const SpaceId& space, const Content& content) {
+bool reclaim(Node& node, const SpaceId& space, const FileContent& content) {
   try {
     node.reclaim(space, content.cid());
     return true;
@@ -21,13 +21,13 @@ bool reclaim(Node& node, const SpaceId& space, const Content& content) {
   }
 }
 
-void LendingBatch::review(const Content& content, const std::string& key) {
+void LendingBatch::review(const FileContent& content, const std::string& key) {
   if (content.kind == Kind::file) {
     reviews_[content.hash].askers.insert(key);
   }
 }
 
-void LendingBatch::offer(const Content& content, const std::string& key, const FileStat& stat) {
+void LendingBatch::offer(const FileContent& content, const std::string& key, const FileStat& stat) {
   if (content.kind == Kind::file) {
     reviews_[content.hash].offered.insert_or_assign(key, stat);
     disk_.include_in_sync(key);
@@ -37,8 +37,8 @@ void LendingBatch::offer(const Content& content, const std::string& key, const F
 void LendingBatch::reclaim_unless_file(const std::string& key) {
   const SyncRecord& record = work_.records.of(key);
   for (const EntryInfo& entry : work_.node.heads(work_.space, key)) {
-    const Content content =
-        is_plain(entry) ? version_of(entry).value_or(Version{}).content : Content{};
+    const FileContent content =
+        is_plain(entry) ? version_of(entry).value_or(Version{}).content : FileContent{};
     const bool is_file = record.synced && record.synced->content == content && !record.dormant;
     if (!content.is_large() || is_file ||
         (!work_.checkout.selects(key) && entry.node != work_.self)) {

@@ -11,7 +11,7 @@
 namespace driftless::folder {
 
 /// Has the node keep a copy of its own. False if the content is no longer to be had here.
-bool reclaim(Node& node, const SpaceId& space, const Content& content);
+bool reclaim(Node& node, const SpaceId& space, const FileContent& content);
 
 /// Tells the node, in one batch, which of the folder's files have some content. The node serves
 /// large content from them, takes in what it lacks, and wants again what no file has any longer.
@@ -22,9 +22,9 @@ class LendingBatch {
   /// Offers the files that the records give for the content, if they are unchanged.
   void review(const Digest& hash) { reviews_[hash]; }
   /// The same on behalf of a key, which is queued again if it lacked the content and now has it.
-  void review(const Content& content, const std::string& key);
+  void review(const FileContent& content, const std::string& key);
   /// Also offers a file that the records do not give yet, or one that has gone to the trash.
-  void offer(const Content& content, const std::string& key, const FileStat& stat);
+  void offer(const FileContent& content, const std::string& key, const FileStat& stat);
   /// Has the node copy any lent content that the key keeps without being one of its files.
   void reclaim_unless_file(const std::string& key);
 

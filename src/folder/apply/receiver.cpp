@@ -8,7 +8,7 @@
 
 namespace driftless::folder {
 
-void Receiver::receive(const KeyState& state) {
+void Receiver::receive(const KeySnapshot& state) {
   const std::string& key = state.key;
   const Version target = state.facts.target().value_or(Version{});
   if (target.is_directory()) {
@@ -46,7 +46,7 @@ void Receiver::receive(const KeyState& state) {
   arrivals_.push_back(std::move(arrival));
 }
 
-void Receiver::retouch(const KeyState& state) {
+void Receiver::retouch(const KeySnapshot& state) {
   const Version target = state.facts.target().value_or(Version{});
   disk_.set_attributes(state.key, target.meta());
   if (const auto stat = disk_.look(state.key)) {
@@ -56,7 +56,7 @@ void Receiver::retouch(const KeyState& state) {
   work_.queue.add(state.key);
 }
 
-bool Receiver::remove(const KeyState& state) {
+bool Receiver::remove(const KeySnapshot& state) {
   const std::string& key = state.key;
   const FileStat stat = state.stat.value_or(FileStat{});
   if (stat.is_directory()) {
@@ -80,7 +80,7 @@ bool Receiver::remove(const KeyState& state) {
   return true;
 }
 
-bool Receiver::step_aside(const KeyState& state) {
+bool Receiver::step_aside(const KeySnapshot& state) {
   Version local = state.facts.local.value_or(Version{});
   if (local.is_directory()) {
     local.mtime_ns = work_.clock.wall_ns();
@@ -160,7 +160,8 @@ void Receiver::make_directory(const std::string& key) {
 }
 
 /// A large file whose key a peer has deleted can be moved, rather than copied and trashed.
-std::optional<std::string> Receiver::renamed_from(const Content& content, const std::string& key) {
+std::optional<std::string> Receiver::renamed_from(const FileContent& content,
+                                                  const std::string& key) {
   if (!content.is_large()) {
     return std::nullopt;
   }
@@ -312,7 +313,7 @@ bool Receiver::replace(const Arrival& arrival) {
 
 /// Brings the file back, and returns false, if it is not the one that was meant.
 bool Receiver::check_trashed(const std::string& key, const std::string& place,
-                             const FileStat& expected, const Content& content) {
+                             const FileStat& expected, const FileContent& content) {
   const auto found = disk_.look(place);
   if (!found) {
     return true;

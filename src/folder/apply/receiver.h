@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "folder/apply/lending_batch.h"
-#include "folder/apply/permissions.h"
+#include "folder/apply/permission_setter.h"
 #include "folder/fs/trash.h"
-#include "folder/plan/key_state.h"
+#include "folder/plan/key_snapshot.h"
 
 namespace driftless::folder {
 
@@ -20,12 +20,12 @@ class Receiver {
       : work_(work), disk_(disk), lending_(lending), trash_(trash) {}
 
   /// Makes a directory now, and queues a file.
-  void receive(const KeyState& state);
-  void retouch(const KeyState& state);
+  void receive(const KeySnapshot& state);
+  void retouch(const KeySnapshot& state);
   /// False if it is still there.
-  bool remove(const KeyState& state);
+  bool remove(const KeySnapshot& state);
   /// False if the conflict name is taken.
-  bool step_aside(const KeyState& state);
+  bool step_aside(const KeySnapshot& state);
   void flush();
 
  private:
@@ -34,14 +34,14 @@ class Receiver {
     Version version;
     EntryId entry;
     std::optional<FileStat> old_stat;  ///< Of the file to be replaced.
-    Content old_content;
+    FileContent old_content;
     std::string source;  ///< The file to move into place: staged, or deleted under another key.
     FileStat source_stat;
   };
 
   bool make_parents(const std::string& key);
   void make_directory(const std::string& key);
-  std::optional<std::string> renamed_from(const Content& content, const std::string& key);
+  std::optional<std::string> renamed_from(const FileContent& content, const std::string& key);
   FileTree::Writers writers_of(const std::string& key, const FileStat& stat);
   std::optional<std::string> place_in_trash(const std::string& key, const FileStat& stat);
   bool prepare(Arrival& arrival, std::size_t number);
@@ -50,14 +50,14 @@ class Receiver {
   void place(const Arrival& arrival);
   bool replace(const Arrival& arrival);
   bool check_trashed(const std::string& key, const std::string& place, const FileStat& expected,
-                     const Content& content);
+                     const FileContent& content);
   void name_was_taken(const std::string& key);
 
   Workspace& work_;
   FileTree& disk_;
   LendingBatch& lending_;
   Trash& trash_;
-  Permissions permissions_{work_, disk_};
+  PermissionSetter permissions_{work_, disk_};
   std::vector<Arrival> arrivals_;
   std::set<std::string> volumes_;      ///< Those in which files have been staged.
   std::set<std::string> directories_;  ///< Found to exist in this round.

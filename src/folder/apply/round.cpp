@@ -81,7 +81,7 @@ void Round::examine(const std::string& key, Phase phase) {
   act(std::move(*state), action, phase);
 }
 
-bool Round::must_wait(const KeyState& state, Action action) {
+bool Round::must_wait(const KeySnapshot& state, Action action) {
   // The peers' rules, which are on their way, may say that a file is to stay here.
   if ((action == Action::send || action == Action::step_aside) && !state.facts.synced &&
       work_.queue.awaits_rules_for(state.key)) {
@@ -98,7 +98,7 @@ bool Round::must_wait(const KeyState& state, Action action) {
   return false;
 }
 
-bool Round::resolves_conflict(const KeyState& state) {
+bool Round::resolves_conflict(const KeySnapshot& state) {
   const Facts& facts = state.facts;
   const auto is_local = [&](const Head& head) { return head.has(facts.local->content); };
   return facts.sends() && facts.local &&
@@ -109,13 +109,13 @@ bool Round::resolves_conflict(const KeyState& state) {
 
 /// A file that has a head's content saves fetching it, or, if it is large, storing it. Large
 /// content whose files have all changed is wanted again, unless this round is to replace its entry.
-void Round::review_content(const KeyState& state, Action action) {
+void Round::review_content(const KeySnapshot& state, Action action) {
   const Facts& facts = state.facts;
   if (!facts.checked_out || action == Action::send || action == Action::send_delete) {
     return;
   }
   for (const Head& head : facts.heads) {
-    const Content content = head.version.value_or(Version{}).content;
+    const FileContent content = head.version.value_or(Version{}).content;
     if (facts.local && facts.local->content == content) {
       if (action != Action::step_aside && (!head.held || (state.changed && content.is_large()))) {
         lending_.offer(content, state.key, *state.stat);
@@ -126,7 +126,7 @@ void Round::review_content(const KeyState& state, Action action) {
   }
 }
 
-void Round::add_related(const KeyState& state) {
+void Round::add_related(const KeySnapshot& state) {
   // A deleted directory stays for as long as a key under it is live.
   if (const std::string parent = parent_of(state.key);
       !parent.empty() && !state.facts.heads.empty() && !state.facts.target()) {
@@ -138,7 +138,7 @@ void Round::add_related(const KeyState& state) {
   }
 }
 
-void Round::act(KeyState state, Action action, Phase phase) {
+void Round::act(KeySnapshot state, Action action, Phase phase) {
   const std::string key = state.key;
   switch (action) {
     case Action::adopt: work_.records.set(key, state.as_record()); break;
@@ -183,8 +183,8 @@ void Round::act(KeyState state, Action action, Phase phase) {
   }
 }
 
-void Round::send(KeyState state) {
-  const Content content = state.facts.local.value_or(Version{}).content;
+void Round::send(KeySnapshot state) {
+  const FileContent content = state.facts.local.value_or(Version{}).content;
   const std::uint64_t inode = state.stat.value_or(FileStat{}).inode;
   const std::string key = state.key;
   if (!sender_.add(std::move(state)) || content.is_directory()) {

@@ -18,14 +18,14 @@ class Round {
 
  private:
   void examine(const std::string& key, Phase phase);
-  bool resolves_conflict(const KeyState& state);
-  bool must_wait(const KeyState& state, Action action);
-  void review_content(const KeyState& state, Action action);
+  bool resolves_conflict(const KeySnapshot& state);
+  bool must_wait(const KeySnapshot& state, Action action);
+  void review_content(const KeySnapshot& state, Action action);
   void finish(const std::vector<std::string>& keys);
-  void act(KeyState state, Action action, Phase phase);
-  void send(KeyState state);
+  void act(KeySnapshot state, Action action, Phase phase);
+  void send(KeySnapshot state);
   void send_old_name(const std::string& key);
-  void add_related(const KeyState& state);
+  void add_related(const KeySnapshot& state);
 
   Workspace& work_;
   FileTree& disk_;

@@ -10,11 +10,11 @@ namespace {
 
 constexpr std::string_view changing = "it changes while it is read";
 
-bool is_large(const KeyState& state) {
+bool is_large(const KeySnapshot& state) {
   return state.facts.local && state.facts.local->content.is_large();
 }
 
-Change change_for(const KeyState& state, std::int64_t now_ns) {
+Change change_for(const KeySnapshot& state, std::int64_t now_ns) {
   const Facts& facts = state.facts;
   Change change{.key = state.key,
                 .kind = Change::Kind::remove,
@@ -40,7 +40,7 @@ Change change_for(const KeyState& state, std::int64_t now_ns) {
 
 }  // namespace
 
-bool Sender::add(KeyState state) {
+bool Sender::add(KeySnapshot state) {
   const auto& local = state.facts.local;
   if (local && !local->is_directory()) {
     if (work_.records.any_under(state.key)) {
@@ -72,7 +72,7 @@ void Sender::flush() {
   if (queued_.empty()) {
     return;
   }
-  for (const KeyState& state : queued_) {
+  for (const KeySnapshot& state : queued_) {
     // If a power cut undid a change that peers have, the old file would pass for a newer edit.
     disk_.include_in_sync(state.key);
     if (state.facts.local) {
@@ -95,7 +95,7 @@ void Sender::check_rules() {
     }
     return known->second;
   };
-  std::erase_if(queued_, [&](const KeyState& state) {
+  std::erase_if(queued_, [&](const KeySnapshot& state) {
     bool may_go = false;
     work_.attempt(state.key, [&] {
       may_go = !any_ancestor(state.key, is_outdated);
@@ -110,13 +110,13 @@ void Sender::check_rules() {
 /// The node hashes the file again if it lacks the content, so no entry is written without it.
 void Sender::lend_large_files() {
   LendingBatch lending(work_, disk_);
-  for (const KeyState& state : queued_) {
+  for (const KeySnapshot& state : queued_) {
     if (is_large(state)) {
       lending.offer(state.facts.local->content, state.key, *state.stat);
     }
   }
   const std::set<Digest> served = lending.flush();
-  std::erase_if(queued_, [&](const KeyState& state) {
+  std::erase_if(queued_, [&](const KeySnapshot& state) {
     const bool changed = is_large(state) && !served.contains(state.facts.local->content.hash);
     if (changed) {
       work_.queue.put_off(state.key, limits::delete_rest, changing);
@@ -125,9 +125,9 @@ void Sender::lend_large_files() {
   });
 }
 
-void Sender::write(std::span<const KeyState> states) {
+void Sender::write(std::span<const KeySnapshot> states) {
   std::vector<Change> changes(states.size());
-  std::ranges::transform(states, changes.begin(), [&](const KeyState& state) {
+  std::ranges::transform(states, changes.begin(), [&](const KeySnapshot& state) {
     return change_for(state, work_.clock.wall_ns());
   });
   try {
@@ -142,7 +142,7 @@ void Sender::write(std::span<const KeyState> states) {
       write(states.subspan(states.size() / 2));
       return;
     }
-    for (const KeyState& state : states) {
+    for (const KeySnapshot& state : states) {
       if (code == ErrorCode::condition) {
         work_.queue.put_off(state.key, {}, "peers change it all the time");
       } else if (code != ErrorCode::denied || state.facts.local != Version{}) {
@@ -152,12 +152,12 @@ void Sender::write(std::span<const KeyState> states) {
     }
     return;
   }
-  for (const KeyState& state : states) {
+  for (const KeySnapshot& state : states) {
     sent(state);
   }
 }
 
-void Sender::sent(const KeyState& state) {
+void Sender::sent(const KeySnapshot& state) {
   const Facts& facts = state.facts;
   SyncRecord record = state.as_record();
   record.dormant = false;  // If it is, the next look takes its content back from the file.

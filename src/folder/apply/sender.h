@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "folder/apply/lending_batch.h"
-#include "folder/plan/key_state.h"
+#include "folder/plan/key_snapshot.h"
 
 namespace driftless::folder {
 
@@ -16,19 +16,19 @@ class Sender {
       : work_(work), disk_(disk), lending_(lending) {}
 
   /// Queues the local version, or a tombstone if there is none. False if it was put off.
-  bool add(KeyState state);
+  bool add(KeySnapshot state);
   void flush();
 
  private:
   void check_rules();
   void lend_large_files();
-  void write(std::span<const KeyState> states);
-  void sent(const KeyState& state);
+  void write(std::span<const KeySnapshot> states);
+  void sent(const KeySnapshot& state);
 
   Workspace& work_;
   FileTree& disk_;
   LendingBatch& lending_;
-  std::vector<KeyState> queued_;
+  std::vector<KeySnapshot> queued_;
 };
 
 }  // namespace driftless::folder

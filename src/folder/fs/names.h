@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "base/paths.h"
+#include "base/files/paths.h"
 #include "platform/file_tree.h"
 
 namespace driftless::folder {

@@ -38,7 +38,7 @@ void FormerRules::remember(FileTree& disk, const std::string& directory) {
 
 bool FormerRules::hold(FileTree& disk, const std::string& key, bool is_directory) {
   for (auto& [number, generation] : generations_) {
-    if (generation.rules.verdict(disk, key, is_directory) != IgnoreRules::Verdict::synced) {
+    if (generation.rules.outcome(disk, key, is_directory) != IgnoreRules::Outcome::synced) {
       return generation.used = true;
     }
   }

@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <memory>
 
-#include "base/text_encoding.h"
+#include "base/text/text_encoding.h"
 
 namespace driftless::folder {
 namespace {
@@ -108,7 +108,7 @@ void Patterns::add(std::string_view line) {
   patterns_.push_back(std::move(pattern));
 }
 
-std::optional<bool> Patterns::verdict(std::string_view path, bool is_directory) const {
+std::optional<bool> Patterns::outcome(std::string_view path, bool is_directory) const {
   if (patterns_.empty()) {
     return std::nullopt;
   }

@@ -17,7 +17,7 @@ class Patterns {
 
   /// What the last line that matches says: true to ignore. `path` is relative to the file's
   /// directory. Directories above `path` are not looked at.
-  [[nodiscard]] std::optional<bool> verdict(std::string_view path, bool is_directory) const;
+  [[nodiscard]] std::optional<bool> outcome(std::string_view path, bool is_directory) const;
 
  private:
   struct Pattern {

@@ -41,13 +41,13 @@ bool IgnoreFile::is_being_saved(FileTree& disk, const std::string& directory, Ti
   }
 }
 
-IgnoreRules::Verdict IgnoreRules::verdict(FileTree& disk, const std::string& key,
+IgnoreRules::Outcome IgnoreRules::outcome(FileTree& disk, const std::string& key,
                                           bool is_directory) {
   const Directory& parent = load(disk, parent_of(key));
   if (ignored_in(parent, key, is_directory)) {
-    return Verdict::ignored;
+    return Outcome::ignored;
   }
-  return parent.unknown ? Verdict::unknown : Verdict::synced;
+  return parent.unknown ? Outcome::unknown : Outcome::synced;
 }
 
 bool IgnoreRules::has_changed(FileTree& disk, const std::string& directory) const {
@@ -107,7 +107,7 @@ bool IgnoreRules::ignored_in(const Directory& parent, std::string_view key,
     return true;
   }
   for (const Directory* above = &parent; above != nullptr; above = above->parent) {
-    if (const auto said = above->patterns.verdict(key.substr(above->prefix_bytes), is_directory)) {
+    if (const auto said = above->patterns.outcome(key.substr(above->prefix_bytes), is_directory)) {
       return *said;
     }
   }

@@ -24,7 +24,7 @@ struct IgnoreFile {
 /// A folder's ignore files, each read when it is first needed.
 class IgnoreRules {
  public:
-  enum class Verdict : std::uint8_t {
+  enum class Outcome : std::uint8_t {
     synced,
     ignored,
     unknown,  ///< An ignore file above the key has a fault. Guessing could leak the key's file.
@@ -39,7 +39,7 @@ class IgnoreRules {
   explicit IgnoreRules(Options options, Overrides overrides = {})
       : options_(std::move(options)), overrides_(std::move(overrides)) {}
 
-  Verdict verdict(FileTree& disk, const std::string& key, bool is_directory);
+  Outcome outcome(FileTree& disk, const std::string& key, bool is_directory);
   /// The directory's ignore file as it was read. It is empty if the directory is ignored.
   const IgnoreFile& file_of(FileTree& disk, const std::string& directory) {
     return load(disk, directory).file;

@@ -131,10 +131,10 @@ void ChangeDetector::note_hint(FileTree& disk, const std::string& key, bool clos
     return;
   }
   try {
-    const bool is_news = note_file(disk, key, closed);
+    const bool is_update = note_file(disk, key, closed);
     if (is_ignore_file(key) && work_.ignores.has_changed(disk, parent_of(key))) {
       work_.new_rules.insert(parent_of(key));
-      if (is_news) {
+      if (is_update) {
         // An editor may save in several steps, and the rules between them must not apply.
         rules_due_ = work_.clock.now() + limits::delete_rest;
       }
@@ -159,17 +159,17 @@ bool ChangeDetector::note_file(FileTree& disk, const std::string& key, bool clos
     }
   }
   const SyncRecord& record = records.of(key);
-  const bool is_news = !stat || !records.is_current(record, *stat);
-  if (is_news || work_.queue.has(key)) {
+  const bool is_update = !stat || !records.is_current(record, *stat);
+  if (is_update || work_.queue.has(key)) {
     work_.queue.add(key);
   }
-  if (is_news && stat && stat->hard_linked) {
+  if (is_update && stat && stat->hard_linked) {
     work_.add_hard_links(*stat);
   }
-  if (is_news && record.synced && record.stat.is_file()) {
+  if (is_update && record.synced && record.stat.is_file()) {
     work_.add_hard_links(record.stat);
   }
-  return is_news;
+  return is_update;
 }
 
 void ChangeDetector::note_changed_content(FileTree& disk) {

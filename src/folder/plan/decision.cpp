@@ -12,7 +12,7 @@ bool same_content(const std::optional<Version>& a, const std::optional<Version>&
 Action when_absent(const Facts& facts) {
   const auto target = facts.target();
   if (facts.synced && facts.checked_out) {
-    const Content& deleted = facts.synced->content;
+    const FileContent& deleted = facts.synced->content;
     // A directory may be there for its files alone, with no entry of its own.
     const bool live =
         (facts.heads.empty() && deleted.is_directory()) || facts.any_head_has(deleted);
@@ -62,7 +62,7 @@ Action when_unedited(const Facts& facts) {
 
 }  // namespace
 
-bool Facts::any_head_has(const Content& content) const {
+bool Facts::any_head_has(const FileContent& content) const {
   return std::ranges::any_of(heads, [&](const Head& head) { return head.has(content); });
 }
 

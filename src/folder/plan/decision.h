@@ -19,7 +19,7 @@ struct Head {
   bool copied = false;  ///< It has, or had, a conflict copy.
   std::uint64_t timestamp = 0;
 
-  [[nodiscard]] bool has(const Content& content) const {
+  [[nodiscard]] bool has(const FileContent& content) const {
     return version && version->content == content;
   }
 };
@@ -34,7 +34,7 @@ struct Facts {
 
   [[nodiscard]] bool sends() const { return mode != Mode::receive_only; }
   [[nodiscard]] bool receives() const { return mode != Mode::send_only && checked_out; }
-  [[nodiscard]] bool any_head_has(const Content& content) const;
+  [[nodiscard]] bool any_head_has(const FileContent& content) const;
   /// What the space wants at this path: a directory if anything needs one, or else the winner.
   [[nodiscard]] std::optional<Version> target() const;
   /// Whether a write from the disk may supersede `head` without losing a version.

@@ -10,7 +10,7 @@ namespace {
 constexpr std::string_view restless = "it is still being written";
 
 /// Renaming a directory leaves its files' stats alone, so they need not be read again.
-std::optional<Content> content_by_stat(const Workspace& work, const KeyState& state) {
+std::optional<FileContent> content_by_stat(const Workspace& work, const KeySnapshot& state) {
   const FileStat& stat = *state.stat;
   if (stat.is_coarse() || work.records.of(state.key).reread) {
     return std::nullopt;
@@ -25,7 +25,7 @@ std::optional<Content> content_by_stat(const Workspace& work, const KeyState& st
 }
 
 /// How much longer the file must stay unchanged before it is read.
-Duration time_until_rest(const Workspace& work, FileTree& disk, KeyState& state) {
+Duration time_until_rest(const Workspace& work, FileTree& disk, KeySnapshot& state) {
   const auto until = [&](Duration age) {
     return state.stat->time_until_age(age, work.clock.wall());
   };
@@ -45,7 +45,7 @@ Duration time_until_rest(const Workspace& work, FileTree& disk, KeyState& state)
   return writers == FileTree::Writers::some ? until(limits::open_file_rest) : Duration::zero();
 }
 
-std::optional<Content> read_content(Workspace& work, FileTree& disk, KeyState& state) {
+std::optional<FileContent> read_content(Workspace& work, FileTree& disk, KeySnapshot& state) {
   if (const auto known = content_by_stat(work, state)) {
     return known;
   }
@@ -55,8 +55,8 @@ std::optional<Content> read_content(Workspace& work, FileTree& disk, KeyState& s
   }
 
   const FileStat& stat = *state.stat;
-  Content content{.kind = stat.is_file() ? Kind::file : Kind::symlink};
-  const bool keep = !Content{.kind = content.kind, .size = stat.size}.is_large();
+  FileContent content{.kind = stat.is_file() ? Kind::file : Kind::symlink};
+  const bool keep = !FileContent{.kind = content.kind, .size = stat.size}.is_large();
   std::string bytes;
   blake3_hasher hasher;
   blake3_hasher_init(&hasher);
@@ -81,7 +81,7 @@ std::optional<Content> read_content(Workspace& work, FileTree& disk, KeyState& s
 
 /// Attributes that have not changed on the disk keep their values in the space, which the file
 /// system may have been unable to hold.
-Version local_version(const Content& content, const FileStat& stat, const SyncRecord& record,
+Version local_version(const FileContent& content, const FileStat& stat, const SyncRecord& record,
                       const Traits& traits) {
   Version version{content, stat.executable && traits.has_modes, stat.mtime_ns};
   if (record.synced && record.synced->content.kind == content.kind) {
@@ -98,7 +98,7 @@ Version local_version(const Content& content, const FileStat& stat, const SyncRe
 
 }  // namespace
 
-bool read_local(Workspace& work, FileTree& disk, KeyState& state) {
+bool read_local(Workspace& work, FileTree& disk, KeySnapshot& state) {
   SyncRecord record = work.records.of(state.key);
   auto& local = state.facts.local;
   state.changed = state.stat && (record.reread || !record.describes(*state.stat));

@@ -95,7 +95,7 @@ void begin_merge_if_needed(Workspace& work, FileTree& disk) {
   }
 }
 
-void merge_key(Workspace& work, KeyState& state) {
+void merge_key(Workspace& work, KeySnapshot& state) {
   Facts& facts = state.facts;
   SyncRecord record = work.records.of(state.key);
   record.merging = false;

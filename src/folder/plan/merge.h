@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "folder/plan/key_state.h"
+#include "folder/plan/key_snapshot.h"
 
 namespace driftless::folder {
 
@@ -14,6 +14,6 @@ void request_merge(Node& node, const SpaceId& space, const std::string& path);
 /// The records of an unrelated directory are erased instead.
 void begin_merge_if_needed(Workspace& work, FileTree& disk);
 /// Decides what a key whose record is `merging` last had in common with the space.
-void merge_key(Workspace& work, KeyState& state);
+void merge_key(Workspace& work, KeySnapshot& state);
 
 }  // namespace driftless::folder

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/crypto.h"
-#include "base/file_stat.h"
+#include "base/files/file_stat.h"
 #include "folder/notes.h"
 
 namespace driftless::folder {

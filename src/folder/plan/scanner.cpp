@@ -65,7 +65,7 @@ void Scanner::scan_directory(const std::string& directory) {
 
 void Scanner::visit(const std::string& key, const FileStat& stat) {
   if (is_reserved(base_name(key)) ||
-      work_.ignores.verdict(disk_, key, stat.is_directory()) == IgnoreRules::Verdict::ignored) {
+      work_.ignores.outcome(disk_, key, stat.is_directory()) == IgnoreRules::Outcome::ignored) {
     return;
   }
   saw_other_ = saw_other_ || stat.type == FileStat::Type::other;

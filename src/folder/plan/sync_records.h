@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "base/file_stat.h"
+#include "base/files/file_stat.h"
 #include "folder/fs/traits.h"
 #include "folder/notes.h"
 #include "folder/plan/private_files.h"

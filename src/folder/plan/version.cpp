@@ -9,7 +9,7 @@
 
 #include "base/limits.h"
 #include "folder/fs/names.h"
-#include "model/cid.h"
+#include "model/ipld/cid.h"
 
 namespace driftless::folder {
 namespace {
@@ -37,9 +37,11 @@ std::string_view shortened(std::string_view text, std::size_t bytes) {
 
 }  // namespace
 
-bool Content::is_large() const { return kind == Kind::file && size > limits::packed_blob_bytes; }
+bool FileContent::is_large() const {
+  return kind == Kind::file && size > limits::packed_blob_bytes;
+}
 
-std::string Content::cid() const { return Cid::plain(hash).text(); }
+std::string FileContent::cid() const { return Cid::plain(hash).text(); }
 
 std::optional<Version> version_of(const EntryInfo& entry) {
   if (entry.deleted) {
@@ -57,7 +59,7 @@ std::optional<Version> version_of(const EntryInfo& entry) {
 }
 
 bool is_plain(const EntryInfo& entry) {
-  return entry.deleted || entry.cid == Content{.hash = Digest::parse(entry.hash)}.cid();
+  return entry.deleted || entry.cid == FileContent{.hash = Digest::parse(entry.hash)}.cid();
 }
 
 std::string with_suffix(std::string_view key, std::string_view suffix) {

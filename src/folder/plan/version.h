@@ -14,7 +14,7 @@ namespace driftless::folder {
 using Kind = FileMeta::Kind;
 
 /// Two files with equal content are the same version as far as losing one goes.
-struct Content {
+struct FileContent {
   Kind kind = Kind::directory;
   Digest hash;  ///< Zero for a directory.
   std::uint64_t size = 0;
@@ -24,12 +24,12 @@ struct Content {
   [[nodiscard]] bool is_large() const;
   [[nodiscard]] std::string cid() const;
 
-  friend bool operator==(const Content&, const Content&) = default;
+  friend bool operator==(const FileContent&, const FileContent&) = default;
 };
 
 /// By default, a directory. Directories have no attributes, so all of them are equal.
 struct Version {
-  Content content;
+  FileContent content;
   bool executable = false;
   std::int64_t mtime_ns = 0;
 

@@ -3,7 +3,7 @@
 #include <set>
 #include <span>
 
-#include "model/cbor.h"
+#include "model/ipld/cbor.h"
 
 namespace driftless::sim {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "model/cid.h"
+#include "model/ipld/cid.h"
 #include "model/key.h"
 #include "sim/simulator/timeline.h"
 

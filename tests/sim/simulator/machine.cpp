@@ -104,13 +104,13 @@ void Machine::start() {
   blobs_ = open_blobs(disk_);
   store_ = std::make_unique<Store>(*kv_, *blobs_, environment());
   id_ = store_->node_id();
-  Presence presence{.name = fmt::format("n{}", host_)};
+  Advertisement advertisement{.name = fmt::format("n{}", host_)};
   if (options_.line.listens) {
-    presence.addresses = {address()};
+    advertisement.addresses = {address()};
   }
   engine_ = std::make_unique<Engine>(*store_, EngineOptions{.online = options_.online,
                                                             .dial_members = options_.dial_members,
-                                                            .presence = presence,
+                                                            .advertisement = advertisement,
                                                             .use_relays = options_.use_relays,
                                                             .relaying = options_.line.listens});
   world_.network.line(host_) = options_.line;
@@ -168,7 +168,7 @@ void Machine::poll() {
   for (WireAction& action : output.actions) {
     world_.network.perform(host_, std::move(action));
   }
-  std::ranges::move(output.notices, std::back_inserter(notices_));
+  std::ranges::move(output.transient_events, std::back_inserter(transient_events_));
   if (engine_->has_twin(world_.timeline.now())) {
     violate("n{} believes that another node has its identity", host_);
   }

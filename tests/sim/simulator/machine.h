@@ -64,7 +64,9 @@ class Machine {
   MemoryDisk& disk() { return *disk_; }
 
   /// All of the engine's transient events so far.
-  [[nodiscard]] const std::vector<Notice>& notices() const { return notices_; }
+  [[nodiscard]] const std::vector<TransientEvent>& transient_events() const {
+    return transient_events_;
+  }
   [[nodiscard]] std::uint64_t polls() const { return polls_; }
   [[nodiscard]] std::uint64_t starts() const { return starts_; }
   [[nodiscard]] std::uint64_t power_cuts() const { return power_cuts_; }
@@ -94,7 +96,7 @@ class Machine {
   Instant next_poll_ = never;
   std::set<Instant> alarms_;  ///< When the timeline will look at `next_poll_`.
   std::set<Hash> rotted_;
-  std::vector<Notice> notices_;
+  std::vector<TransientEvent> transient_events_;
   std::uint64_t polls_ = 0;
   std::uint64_t starts_ = 0;
   std::uint64_t power_cuts_ = 0;

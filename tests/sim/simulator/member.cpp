@@ -63,9 +63,9 @@ void Member::write(std::vector<Draft> drafts, std::span<const Blob> blobs,
   std::vector<Sealed> written;
   const bool returned = change([&](Space& space) {
     Store& store = space.store();
-    Writing writing(space, author.value_or(store.authors().default_author()));
+    EntryBuilder builder(space, author.value_or(store.authors().default_author()));
     for (Draft& draft : drafts) {
-      writing.add(std::move(draft));
+      builder.add(std::move(draft));
     }
     std::vector<StoredBlob> stored;
     for (const Blob& blob : blobs) {
@@ -73,7 +73,7 @@ void Member::write(std::vector<Draft> drafts, std::span<const Blob> blobs,
         stored.push_back(store.blobs().put(blob.cid.hash, blob.bytes));
       }
     }
-    Parcel parcel = writing.seal();
+    Parcel parcel = builder.seal();
     written = parcel.sealed;
     space.admit(std::move(parcel), local_origin, stored);
   });
@@ -164,10 +164,11 @@ std::vector<std::string> Member::keys(const Range& range) const {
   return live;
 }
 
-std::size_t Member::notices(Event::Type type) const {
+std::size_t Member::transient_events(Event::Type type) const {
   return static_cast<std::size_t>(std::ranges::count_if(
-      machine_.notices(),
-      [&](const Notice& notice) { return notice.space == space_ && notice.event.type == type; }));
+      machine_.transient_events(), [&](const TransientEvent& transient_event) {
+        return transient_event.space == space_ && transient_event.event.type == type;
+      }));
 }
 
 }  // namespace driftless::sim

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "sim/simulator/machine.h"
-#include "store/writing.h"
+#include "store/index/entry_builder.h"
 
 namespace driftless::sim {
 
@@ -73,7 +73,7 @@ class Member {
   /// The live keys, in index order.
   [[nodiscard]] std::vector<std::string> keys(const Range& range = key_space()) const;
   /// How many transient events of a type the engine has given for this space.
-  [[nodiscard]] std::size_t notices(Event::Type type) const;
+  [[nodiscard]] std::size_t transient_events(Event::Type type) const;
 
   /// The newest write that returned, for each key and writer, and whether its content came with it.
   struct Receipt {

@@ -1,7 +1,7 @@
 #include "sim/simulator/oracle.h"
 
 #include "base/fail.h"
-#include "store/verify.h"
+#include "store/verify/verify.h"
 
 namespace driftless::sim {
 namespace {
@@ -65,7 +65,7 @@ bool should_dial(const Member& member, const Member& peer) {
   const MachineOptions& options = member.machine().options();
   return options.online && peer.machine().options().online &&
          peer.machine().options().line.listens &&
-         (pins(member, peer) || (options.dial_members && member.space().roster().address_of(
+         (pins(member, peer) || (options.dial_members && member.space().access_list().address_of(
                                                              peer.machine().id()) != nullptr));
 }
 
@@ -113,7 +113,7 @@ std::string find_unfetched(const View& asker, const View& provider) {
 /// The members of one space that are up, have not left, and whose access no node knows to be void.
 std::vector<View> views_of(Swarm& swarm, const SpaceId& space) {
   std::vector<const Member*> present;
-  Roster all;
+  AccessList all;
   std::set<RecordId> known;
   for (const Member& member : swarm.members()) {
     if (member.space_id() == space && member.machine().is_up() && !member.space().config().left) {
@@ -155,14 +155,14 @@ std::string find_unsettled_among(const std::vector<View>& views) {
 }
 
 void check_receipts(const Member& member, const Contents& contents) {
-  const Roster& roster = member.space().roster();
+  const AccessList& access_list = member.space().access_list();
   // Content that was replaced may be collected, and then be a head's again by a revocation.
-  const bool any_void = std::ranges::any_of(roster.grants(), [&](const auto& grant) {
-    return roster.voided_by(grant.first).has_value();
+  const bool any_void = std::ranges::any_of(access_list.grants(), [&](const auto& grant) {
+    return access_list.voided_by(grant.first).has_value();
   });
   for (const auto& [slot, receipt] : member.receipts()) {
     const Entry& written = receipt.entry;
-    if (roster.grant(written.writer) != nullptr && roster.voided_by(written.writer)) {
+    if (access_list.grant(written.writer) != nullptr && access_list.voided_by(written.writer)) {
       continue;
     }
     const auto row = contents.find(position_of(written.key));

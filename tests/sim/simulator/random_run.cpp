@@ -2,7 +2,7 @@
 
 #include "sim/simulator/frames.h"
 #include "sim/simulator/users.h"
-#include "store/verify.h"
+#include "store/verify/verify.h"
 
 namespace driftless::sim {
 namespace {

@@ -14,7 +14,7 @@ void introduce_all(Swarm& swarm) {
   for (const Member& member : swarm.members()) {
     const Index& index = member.space().index();
     index.scan_encoded(control_range(), [&](ByteView, ByteView row) {
-      if (Record record = RecordRow::decode(row).record;
+      if (ControlRecord record = RecordRow::decode(row).record;
           std::ranges::find(parcel.records, record) == parcel.records.end()) {
         parcel.records.push_back(std::move(record));
       }

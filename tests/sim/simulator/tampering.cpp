@@ -1,7 +1,7 @@
 #include "sim/simulator/tampering.h"
 
 #include "hostile/misdeeds.h"
-#include "sync/greeting.h"
+#include "sync/session/hello.h"
 
 namespace driftless::sim {
 namespace {

@@ -159,8 +159,8 @@ void Users::join(Member& issuer) {
     Access access = character_.prefixes && dice_.one_in(4) ? Access::read : Access::write;
     std::string prefix = character_.prefixes ? dice_.one_of({"", "a", "a", "b", "a/b"}) : "";
     const Space& space = issuer.space();
-    if (const auto held = space.roster().grants_of(issuer.machine().id()); !held.empty()) {
-      const Grant& grant = *space.roster().grant(held.front());
+    if (const auto held = space.access_list().grants_of(issuer.machine().id()); !held.empty()) {
+      const Grant& grant = *space.access_list().grant(held.front());
       access = std::min(access, grant.access);
       prefix = under_prefix(prefix, grant.prefix) ? prefix : grant.prefix;
     }
@@ -291,14 +291,14 @@ void Users::pronounce(Member& member) {
   if (!owner.machine().is_up() || &member == &owner || member.space_id() != owner.space_id()) {
     return;
   }
-  const Roster& roster = owner.space().roster();
+  const AccessList& access_list = owner.space().access_list();
   const Ticket& ticket = dice_.among(tickets_);
   const GrantId invite = ticket.chain.back().id(ticket.space);
-  if (dice_.one_in(2) && roster.grant(invite) != nullptr) {
+  if (dice_.one_in(2) && access_list.grant(invite) != nullptr) {
     swarm_.narrate("the owner closes an invite of {}", ticket.addresses.front());
     owner.change([&](Space& space) { close_invite(space, invite); });
     ++tally_.verdicts;
-  } else if (roster.rights_of(member.machine().id()).member) {
+  } else if (access_list.rights_of(member.machine().id()).member) {
     swarm_.narrate("the owner revokes n{}", member.host());
     owner.change([&](Space& space) { revoke_member(space, member.machine().id()); });
     ++tally_.verdicts;

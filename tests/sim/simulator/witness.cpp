@@ -42,10 +42,10 @@ bool Witness::has_stayed(const Peer& peer) const {
 
 void Witness::check_against(const Peer& peer) const {
   const Contents here = contents_of(waiter_);
-  const Roster& roster = waiter_.space().roster();
-  const Roster& theirs = peer.member->space().roster();
+  const AccessList& access_list = waiter_.space().access_list();
+  const AccessList& theirs = peer.member->space().access_list();
   const auto is_void = [&](const WriterId& writer) {
-    return (roster.grant(writer) != nullptr && roster.voided_by(writer)) ||
+    return (access_list.grant(writer) != nullptr && access_list.voided_by(writer)) ||
            theirs.voided_by(writer);
   };
   const Ranges shared =

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "base/codec.h"
-#include "base/crowding.h"
+#include "base/connection_origin.h"
 #include "base/crypto.h"
 #include "base/fail.h"
 #include "base/log.h"
@@ -124,7 +124,7 @@ TEST(Random, IsUniformEvenBelowAHugeBound) {
   }
 }
 
-TEST(Crowding, TakesAnIpv4AddressOrAnIpv6NetworkForOneOrigin) {
+TEST(ConnectionOrigin, TakesAnIpv4AddressOrAnIpv6NetworkForOneOrigin) {
   EXPECT_EQ(origin_of("192.0.2.1:1"), origin_of("192.0.2.1:2"));
   EXPECT_NE(origin_of("192.0.2.1:1"), origin_of("192.0.2.2:1"));
   EXPECT_EQ(origin_of("[2001:db8::1]:1"), origin_of("[2001:db8:0:0:a:b:c:d]:2"));
@@ -132,11 +132,11 @@ TEST(Crowding, TakesAnIpv4AddressOrAnIpv6NetworkForOneOrigin) {
   EXPECT_NE(origin_of("[2001:db8::1]:1"), origin_of("[2001:db8:0:1::1]:1"));
 }
 
-TEST(Crowding, PicksTheFirstOfTheLargestCrowd) {
+TEST(ConnectionOrigin, PicksTheFirstOfTheLargestCrowd) {
   std::vector<std::string> waiting{"a", "b", "c", "b", "c"};
-  EXPECT_EQ(first_of_largest_crowd(waiting, std::identity()), waiting.begin() + 1);
+  EXPECT_EQ(first_of_busiest_origin(waiting, std::identity()), waiting.begin() + 1);
   waiting.resize(3);
-  EXPECT_EQ(first_of_largest_crowd(waiting, std::identity()), waiting.begin());
+  EXPECT_EQ(first_of_busiest_origin(waiting, std::identity()), waiting.begin());
 }
 
 std::string logged(log::Format format) {

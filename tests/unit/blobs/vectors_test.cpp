@@ -1,9 +1,9 @@
 // The tree and its proofs against the vectors that BLAKE3 and Bao publish.
 #include <nlohmann/json.hpp>
 
-#include "blobs/buffer_file.h"
-#include "blobs/proof.h"
-#include "blobs/tree.h"
+#include "blobs/disk/buffer_file.h"
+#include "blobs/tree/proof.h"
+#include "blobs/tree/stored_tree.h"
 #include "fixture.h"
 #include "support/public_data.h"
 

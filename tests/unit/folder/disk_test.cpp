@@ -163,7 +163,7 @@ class AgainstGit : public OnDisk {
     std::set<std::string> by_us;
     IgnoreRules ignores({});
     for (const auto& [key, is_directory] : paths) {
-      if (ignores.verdict(disk, key, is_directory) == IgnoreRules::Verdict::ignored) {
+      if (ignores.outcome(disk, key, is_directory) == IgnoreRules::Outcome::ignored) {
         by_us.insert(key);
       }
     }

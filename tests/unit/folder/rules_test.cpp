@@ -5,7 +5,7 @@
 #include "folder/plan/checkout.h"
 #include "folder/plan/decision.h"
 #include "folder/plan/delete_guard.h"
-#include "model/cid.h"
+#include "model/ipld/cid.h"
 #include "model/key.h"
 #include "support/refusal.h"
 
@@ -123,7 +123,7 @@ TEST(ConflictKey, OfALongNameIsStillAName) {
   }
 }
 
-TEST(Content, SpellsItsCidAsTheNodeDoes) {
+TEST(FileContent, SpellsItsCidAsTheNodeDoes) {
   for (const Version& version : {base, mine, theirs, file("")}) {
     EXPECT_EQ(version.content.cid(), Cid::plain(version.content.hash).text());
   }

@@ -5,8 +5,8 @@
 #include <set>
 
 #include "base/limits.h"
-#include "model/car.h"
-#include "model/links.h"
+#include "model/ipld/car.h"
+#include "model/ipld/links.h"
 #include "model/text.h"
 #include "support/public_data.h"
 #include "support/refusal.h"

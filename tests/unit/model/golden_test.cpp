@@ -54,21 +54,21 @@ const std::string seal_hex = aa + "02" + "00" +
                              "ec93d73706d10370e89c60f8e94681e5cd2483c6dfc2cba7ff2ead1536050b27"
                              "214e789fb6bb8d1d395742b8d1daaa7a357dcd2397af0e2ab85b4c93f2603101";
 
-Record invite() {
-  return Record::sign(space(),
-                      Grant{.role = Role::invite,
-                            .subject = key_pair(2).public_key(),
-                            .access = Access::write,
-                            .prefix = "docs"},
-                      key_pair(1));
+ControlRecord invite() {
+  return ControlRecord::sign(space(),
+                             Grant{.role = Role::invite,
+                                   .subject = key_pair(2).public_key(),
+                                   .access = Access::write,
+                                   .prefix = "docs"},
+                             key_pair(1));
 }
 
-void expect_record(const Record& record, const std::string& fields, const std::string& id) {
+void expect_record(const ControlRecord& record, const std::string& fields, const std::string& id) {
   EXPECT_EQ(hex_of(record), fields + to_hex(record.signature.bytes()));
   EXPECT_EQ(record.id(space()).hex(), id);
   const Bytes bytes = from_hex(hex_of(record));
   Decoder in(bytes, "record");
-  EXPECT_EQ(Record::decode(in), record);
+  EXPECT_EQ(ControlRecord::decode(in), record);
   EXPECT_TRUE(in.done());
 }
 
@@ -147,14 +147,14 @@ TEST(Golden, RevocationsAndClosings) {
 }
 
 TEST(Golden, AddressRecords) {
-  const Record record{AddressRecord{.node = filled<NodeId>(0xaa),
-                                    .grant = filled<GrantId>(0xbb),
-                                    .timestamp = moment,
-                                    .name = "pi",
-                                    .addresses = {"h:1"},
-                                    .relays = {filled<NodeId>(0xcc)},
-                                    .follows = {key_space()},
-                                    .selects = prefix_ranges("a")}};
+  const ControlRecord record{AddressRecord{.node = filled<NodeId>(0xaa),
+                                           .grant = filled<GrantId>(0xbb),
+                                           .timestamp = moment,
+                                           .name = "pi",
+                                           .addresses = {"h:1"},
+                                           .relays = {filled<NodeId>(0xcc)},
+                                           .follows = {key_space()},
+                                           .selects = prefix_ranges("a")}};
   expect_record(record,
                 "03" + aa + bb + moment_hex + "027069" + "0103683a31" + "01" + cc +
                     "01000101000103" + "0200020161020101000402610001030103",

@@ -190,15 +190,15 @@ TEST(Seals, AProofMustFitExactly) {
 /// Grants from the owner, who has key 1, in which each subject has the next key.
 class Chain : public testing::Test {
  protected:
-  std::vector<Record> chain(std::vector<Grant> grants) const {
-    std::vector<Record> records;
+  std::vector<ControlRecord> chain(std::vector<Grant> grants) const {
+    std::vector<ControlRecord> records;
     int signer = 1;
     for (Grant& grant : grants) {
       if (!records.empty()) {
         grant.parent = records.back().id(space);
       }
       grant.subject = key_pair(signer + 1).public_key();
-      records.push_back(Record::sign(space, grant, key_pair(signer++)));
+      records.push_back(ControlRecord::sign(space, grant, key_pair(signer++)));
     }
     return records;
   }
@@ -235,19 +235,21 @@ TEST_F(Chain, PassesOnTheSameOrLess) {
 }
 
 TEST_F(Chain, LeadsFromTheOwnerOfThisSpace) {
-  std::vector<Record> records = chain({invite, node, author});
+  std::vector<ControlRecord> records = chain({invite, node, author});
   EXPECT_REFUSED(denied, "not signed", check_chain(filled<SpaceId>(7), records));
   EXPECT_REFUSED(denied, "lead from the owner", check_chain(space, {records[1], records[2]}));
   EXPECT_REFUSED(denied, "lead from the owner",
-                 check_chain(space, {Record::sign(space, Revocation(), key_pair(1))}));
+                 check_chain(space, {ControlRecord::sign(space, Revocation(), key_pair(1))}));
   EXPECT_REFUSED(denied, "1 to 32", check_chain(space, {}));
   EXPECT_REFUSED(denied, "1 to 32", check_chain(space, std::vector(33, records[0])));
-  records[2] = Record::sign(space, records[2].body, key_pair(4));
+  records[2] = ControlRecord::sign(space, records[2].body, key_pair(4));
   EXPECT_REFUSED(denied, "not signed", check_chain(space, records));
 }
 
 TEST(Records, LimitsAreCheckedOnArrival) {
-  const auto receive = [](const Record::Body& body) { Parcel::decode(Parcel{{{body}}}.encode()); };
+  const auto receive = [](const ControlRecord::Body& body) {
+    Parcel::decode(Parcel{{{body}}}.encode());
+  };
   EXPECT_REFUSED(corrupt, "prefix", receive(Grant{.prefix = "a/"}));
   EXPECT_REFUSED(corrupt, "role", receive(Grant{.role = Role{3}}));
   EXPECT_REFUSED(corrupt, "out of order", receive(Closing{.staying = {{}, {}}}));

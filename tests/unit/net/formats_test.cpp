@@ -4,10 +4,10 @@
 #include "base/codec.h"
 #include "base/limits.h"
 #include "driftless/error.h"
-#include "net/framing.h"
-#include "net/mdns.h"
-#include "net/pacing.h"
-#include "net/tls.h"
+#include "net/discovery/mdns.h"
+#include "net/rate_limit.h"
+#include "net/tcp/framing.h"
+#include "net/tcp/tls.h"
 #include "unit/net/peer.h"
 
 namespace driftless::test {

@@ -175,8 +175,8 @@ TEST_F(Blobs, HoldingALentBlobsOwnFileAgainDoesNotFreeIt) {
   site.space().hold({&stored, 1});
   ASSERT_TRUE(site.space().lend(video.cid.hash, "/videos/a"));
   site.space().hold({&stored, 1});
-  const auto slack = site.store().tables().slack.get(number_key(stored.location.file));
-  EXPECT_NE(slack, Bytes(1, static_cast<char>(Slack::remove)));
+  const auto cleanup = site.store().tables().cleanup.get(number_key(stored.location.file));
+  EXPECT_NE(cleanup, Bytes(1, static_cast<char>(Cleanup::remove)));
   EXPECT_EQ(site.problems(true), Lines{"rotten " + video.cid.hash.digest.hex()})
       << "there is no such file to lend";
 }

@@ -70,7 +70,7 @@ unsigned tree_height(Site& site) {
   return in.byte();
 }
 
-TEST(Tree, EqualsTheLinearFoldAfterInsertsReplacementsAndReopenings) {
+TEST(FingerprintTree, EqualsTheLinearFoldAfterInsertsReplacementsAndReopenings) {
   const Scratch scratch;
   Random random(filled<Seed>(1));
   Site site(1, scratch.path());
@@ -92,7 +92,7 @@ TEST(Tree, EqualsTheLinearFoldAfterInsertsReplacementsAndReopenings) {
   EXPECT_EQ(site.problems(), Lines());
 }
 
-TEST(Tree, OpeningRebuildsNothingAndARangeCostsTwoLeaves) {
+TEST(FingerprintTree, OpeningRebuildsNothingAndARangeCostsTwoLeaves) {
   Random random(filled<Seed>(1));
   Site site(1);
   write_randomly(site.own(), random, 20'000);
@@ -103,7 +103,7 @@ TEST(Tree, OpeningRebuildsNothingAndARangeCostsTwoLeaves) {
   EXPECT_LT(site.store().database().rows_read(), 2 * (limits::tree_leaf_entries + 64));
 }
 
-TEST(Tree, CutsDivideARangeAboutEvenly) {
+TEST(FingerprintTree, CutsDivideARangeAboutEvenly) {
   Random random(filled<Seed>(1));
   Site site(1);
   write_randomly(site.own(), random, 12'000);
@@ -207,7 +207,7 @@ struct History {
   }
 
   void keep(const Parcel& parcel) {
-    for (const Record& record : parcel.records) {
+    for (const ControlRecord& record : parcel.records) {
       parcels.insert(Parcel{.records = {record}}.encode());
     }
     for (const Sealed& sealed : parcel.sealed) {

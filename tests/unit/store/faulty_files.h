@@ -7,7 +7,7 @@
 #include <memory>
 #include <string>
 
-#include "store/kv.h"
+#include "store/kv/kv.h"
 
 namespace driftless {
 

@@ -46,7 +46,7 @@ TEST(GoldenRows, FeedAndSeals) {
              aa + "0000" + std::string(128, '0') + bb + "0000" + bb + "00026162010163");
 }
 
-TEST(GoldenRows, Content) {
+TEST(GoldenRows, ContentTracker) {
   const Referrer head{.as = Codec::dag_pb, .position = position_of("k")};
   expect_row(head, "0100016b");
   expect_row(Referrer{.block = Cid{Codec::dag_cbor, hash}}, "0001" + bb + "0102");
@@ -63,14 +63,15 @@ TEST(GoldenRows, Content) {
   expect_row(ContentRow{.size = 6,
                         .location = Location{Location::Kind::lent, 4, 5, 6, {"/p"}},
                         .held_seq = 8,
-                        .garbage = {{Spared::loose, 9}}},
+                        .garbage = {{GarbageReason::loose, 9}}},
              std::string(24, '0') +
                  "0600"
                  "0108"
                  "0204050601022f70"
                  "010209"
                  "00");
-  EXPECT_EQ(to_hex(garbage_key(hash, {Spared::voided, 9})), "010000000000000009" + bb + "01");
+  EXPECT_EQ(to_hex(garbage_key(hash, {GarbageReason::voided, 9})),
+            "010000000000000009" + bb + "01");
   expect_row(FileUse{1, 300}, "01ac02");
 }
 
@@ -143,7 +144,7 @@ TEST(GoldenRows, TableLetters) {
                                                            {'n', node.notes},
                                                            {'f', node.files},
                                                            {'p', node.packed},
-                                                           {'y', node.slack}}) {
+                                                           {'y', node.cleanup}}) {
     expect_prefix(table, from_hex("00000000") + letter);
   }
 }

@@ -6,8 +6,8 @@
 
 #include "base/fail.h"
 #include "blobs/open.h"
-#include "model/cbor.h"
-#include "store/verify.h"
+#include "model/ipld/cbor.h"
+#include "store/verify/verify.h"
 
 namespace driftless {
 
@@ -82,11 +82,11 @@ Ticket Site::invite(Access access, const std::string& prefix) {
 
 Parcel Site::write(std::vector<Draft> drafts) {
   ++now;
-  Writing writing(space(), store().authors().default_author());
+  EntryBuilder builder(space(), store().authors().default_author());
   for (Draft& draft : drafts) {
-    writing.add(std::move(draft));
+    builder.add(std::move(draft));
   }
-  Parcel parcel = writing.seal();
+  Parcel parcel = builder.seal();
   space().admit(parcel, local_origin);
   return parcel;
 }

@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "blobs/disk.h"
-#include "store/collector.h"
-#include "store/membership.h"
-#include "store/writing.h"
+#include "blobs/disk/disk.h"
+#include "store/access/membership.h"
+#include "store/content/collector.h"
+#include "store/index/entry_builder.h"
 #include "support/refusal.h"
 #include "support/samples.h"
 

@@ -111,7 +111,7 @@ TEST_F(TwoNodes, AParcelWithAForgeryChangesNothing) {
   EXPECT_REFUSED(denied, "bad signature", owner.admit(parcel));
   EXPECT_EQ(owner.space().totals(), before);
   EXPECT_EQ(owner.heads("honest"), Lines());
-  EXPECT_FALSE(owner.space().roster().rights_of(member.store().node_id()).member);
+  EXPECT_FALSE(owner.space().access_list().rights_of(member.store().node_id()).member);
 }
 
 TEST_F(TwoNodes, AGrantLimitsWhatItsHolderWritesHereAndElsewhere) {
@@ -132,7 +132,8 @@ TEST_F(TwoNodes, AGrantLimitsWhatItsHolderWritesHereAndElsewhere) {
 
 TEST_F(TwoNodes, UnstashAdmitsAllWhenTheLastGrantCommits) {
   const Parcel first = member.put("a/k", "v");
-  const std::vector<Record> chain = member.space().roster().chain(first.sealed.at(0).seal.writer);
+  const std::vector<ControlRecord> chain =
+      member.space().access_list().chain(first.sealed.at(0).seal.writer);
   Parcel forged = member.put("b/k", "v");
   forged.sealed.at(0).seal.signature = {};
   owner.admit({.sealed = first.sealed});
@@ -216,7 +217,7 @@ TEST_F(TwoNodes, NothingIsWrittenThatCouldNotBeReadBack) {
                   true);
   owner.reopen();
   meet();
-  const AddressRecord* record = member.space().roster().address_of(owner.store().node_id());
+  const AddressRecord* record = member.space().access_list().address_of(owner.store().node_id());
   ASSERT_NE(record, nullptr);
   EXPECT_EQ(record->addresses, Lines{"h:1"});
 
@@ -267,7 +268,7 @@ TEST_F(TwoNodes, ADiskThatFailsAtAnyCallAndRecoversLosesNothing) {
     failed =
         static_cast<bool>(refuses(ErrorCode::failed, "input/output", [&] { site.admit(parcel); }));
     kv.calls_left = UINT64_MAX;
-    ASSERT_EQ(site.space().roster().grants().size(), failed ? 2U : 4U);
+    ASSERT_EQ(site.space().access_list().grants().size(), failed ? 2U : 4U);
     ASSERT_EQ(site.space().totals().missing, failed ? 0U : 1U);
     site.admit(parcel);
     ASSERT_EQ(site.summary().fingerprint(), owner.summary().fingerprint());

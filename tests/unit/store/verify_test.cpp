@@ -85,7 +85,7 @@ TEST_F(Verify, NoticesAnyDerivedRowThatIsMissingWrongOrStray) {
   int number = 0;
   for (const Table& table :
        {space.key_tree, space.record_tree, space.feed, space.seal_uses, space.referrers,
-        space.links, space.wants, space.garbage, node.files, node.packed, node.slack}) {
+        space.links, space.wants, space.garbage, node.files, node.packed, node.cleanup}) {
     SCOPED_TRACE(number++);
     const Rows rows = rows_of(table);
     ASSERT_FALSE(rows.empty());
@@ -126,7 +126,7 @@ TEST_F(Verify, NoticesEachWrongFieldOfAContentRow) {
            [](ContentRow& row) { row.counts[2].expanded = false; },
            [](ContentRow& row) { row.counts[2].followed = 0; }, [](ContentRow& row) { ++row.size; },
            [](ContentRow& row) { ++row.held_seq; }, [](ContentRow& row) { row.want = 1; },
-           [](ContentRow& row) { row.garbage = {Spared::loose, 1}; },
+           [](ContentRow& row) { row.garbage = {GarbageReason::loose, 1}; },
            [](ContentRow& row) { row.referrer.clear(); }}) {
     expect_change_repaired(tables().content, page.cid.hash.encoded(),
                            site.space().content().find(page.cid.hash), change);
@@ -223,11 +223,11 @@ TEST_F(Verify, ARepairMakesEveryCursorVoid) {
   const Cursor cursor = site.space().feed().end();
   site.space().save_peer(filled<NodeId>(5), {.cursor = {1, 1}, .refused = 1});
   set(tables().feed, number_key(1), std::nullopt);
-  site.space().take_news();
+  site.space().take_effects();
   EXPECT_EQ(site.problems(true), Lines{"feed row 1 is missing"});
   EXPECT_FALSE(site.space().feed().knows(cursor));
   EXPECT_FALSE(site.space().peer(filled<NodeId>(5)));
-  EXPECT_TRUE(site.space().take_news().recompare);
+  EXPECT_TRUE(site.space().take_effects().recompare);
 }
 
 }  // namespace

@@ -1,0 +1,133 @@
+#include "folder/apply/permission_setter.h"
+
+#include "folder/apply/conflicts.h"
+
+namespace driftless::folder {
+namespace {
+
+/// The permissions on a file that can be used through a directory with this mode.
+FileMode reachable_through(FileMode directory) {
+  return static_cast<FileMode>(owner_permissions | ((directory & 010U) != 0 ? 070U : 0) |
+                               ((directory & 01U) != 0 ? 07U : 0));
+}
+
+/// The mask that keeps a file as private as one with this mode, whether or not it is executable.
+FileMode as_private_as(FileMode file) {
+  return platform::with_exec(file, true) | owner_permissions;
+}
+
+}  // namespace
+
+void PermissionSetter::apply(const std::string& file, const std::string& key,
+                             const FileContent& content, bool replaces) {
+  if (content.kind != Kind::file || !work_.traits.has_modes) {
+    return;
+  }
+  const auto twins = work_.records.with_content(content.hash);
+  const auto old_name = is_reserved(file) ? renamed_from(twins, key) : file;
+  const auto origin = origin_of_copy(work_, key);
+  const auto model = replaces ? key : old_name ? old_name : origin;
+  if (model && model != file && disk_.look(*model).value_or(FileStat{}).is_file()) {
+    disk_.copy_permissions(*model, file);
+  }
+
+  FileMode allowed = replaces ? all_permissions : as_private_as(private_mode(key, false));
+  for (const auto& source : {old_name, origin}) {
+    if (source) {
+      allowed &= as_private_as(private_mode(*source, false));
+      allowed &= allowed_by_directories(*source, key, source == old_name);
+    }
+  }
+  if (!old_name && content.size > 0) {
+    allowed &= allowed_by_twins(twins, key, content);
+  }
+  if (allowed != all_permissions) {
+    disk_.restrict(file, allowed);
+  }
+}
+
+/// A file with the same content whose key a peer has deleted, by preference of the same name.
+std::optional<std::string> PermissionSetter::renamed_from(const std::vector<std::string>& twins,
+                                                          const std::string& key) const {
+  std::optional<std::string> found;
+  for (const std::string& twin : twins) {
+    if (!found || base_name(twin) == base_name(key)) {
+      const auto heads = work_.node.heads(work_.space, twin);
+      if (!heads.empty() && heads.front().deleted) {
+        found = twin;
+      }
+    }
+  }
+  return found;
+}
+
+/// A copy may be as open as the most open file that has its content, or else that had it.
+FileMode PermissionSetter::allowed_by_twins(const std::vector<std::string>& twins,
+                                            const std::string& key, const FileContent& content) {
+  if (twins.empty()) {
+    const PrivateFiles& former = work_.records.private_files();
+    const auto source = former.key_with(content.hash);
+    return source ? as_private_as(former.mode_of(*source, false)) &
+                        allowed_by_directories(*source, key, !work_.records.of(*source).synced)
+                  : all_permissions;
+  }
+  FileMode allowed = 0;
+  for (auto twin = twins.begin(); twin != twins.end() && allowed != all_permissions; ++twin) {
+    const FileMode as_twin =
+        as_private_as(private_mode(*twin, false)) & allowed_by_directories(*twin, key, false);
+    allowed |= as_twin;
+  }
+  return allowed;
+}
+
+/// What the private directories above `source` allow a file at `key`. Where the file was renamed
+/// with such a directory, the new directory becomes as private, and the file need not.
+FileMode PermissionSetter::allowed_by_directories(const std::string& source, const std::string& key,
+                                                  bool renamed) {
+  FileMode allowed = all_permissions;
+  std::string to = parent_of(key);
+  for (std::string from = parent_of(source); !within(key, from);
+       from = parent_of(from), to = parent_of(to)) {
+    const FileMode mode = private_mode(from, true);
+    if (mode == all_permissions) {
+      continue;
+    }
+    if (renamed && work_.new_directories.contains(to) && !within(source, to)) {
+      if (private_mode(to, true) == all_permissions) {
+        disk_.copy_permissions(from, to);
+      }
+      if ((private_mode(to, true) & ~mode) != 0) {
+        disk_.restrict(to, mode | owner_permissions);
+        directory_modes_.erase(to);
+      }
+    } else {
+      allowed &= reachable_through(mode);
+    }
+  }
+  return allowed;
+}
+
+/// The mode of what is at the key, or else of what was. It has all permissions unless it is
+/// private.
+FileMode PermissionSetter::private_mode(const std::string& key, bool is_directory) {
+  if (const auto known = directory_modes_.find(key);
+      is_directory && known != directory_modes_.end()) {
+    return known->second;
+  }
+  const SyncRecord& record = work_.records.of(key);
+  FileMode mode = record.synced && record.stat.is_directory() == is_directory
+                      ? record.stat.mode
+                      : work_.records.private_files().mode_of(key, is_directory);
+  // A key without a record is most often the new file's own, and then there is nothing to look at.
+  if (record.synced || is_directory || work_.queue.has(key)) {
+    if (const auto stat = disk_.look(key); stat && stat->is_directory() == is_directory) {
+      mode = work_.traits.is_private(*stat) ? stat->mode : all_permissions;
+    }
+  }
+  if (is_directory) {
+    directory_modes_.emplace(key, mode);
+  }
+  return mode;
+}
+
+}  // namespace driftless::folder

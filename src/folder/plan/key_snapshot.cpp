@@ -1,0 +1,168 @@
+#include "folder/plan/key_snapshot.h"
+
+#include <algorithm>
+
+#include "folder/fs/names.h"
+#include "folder/plan/local_file.h"
+#include "folder/plan/merge.h"
+
+namespace driftless::folder {
+namespace {
+
+using Outcome = IgnoreRules::Outcome;
+
+void read_heads(Workspace& work, KeySnapshot& state) {
+  const LocalSpace::Heads heads = work.local.heads(state.key);
+  state.awaits_reseal = heads.awaits_reseal;
+  for (const EntryInfo& entry : heads.entries) {
+    if (!is_plain(entry)) {
+      fail(ErrorCode::invalid, "its key names a block, not a file");
+    }
+    state.facts.heads.push_back({.id = entry.id,
+                                 .version = version_of(entry),
+                                 .held = entry.held,
+                                 .wanted = entry.wanted,
+                                 .own = entry.node == work.self,
+                                 .timestamp = entry.timestamp});
+  }
+}
+
+/// Throws `invalid` if something that cannot be synced hides the key. What was synced there may
+/// have been on a file system that is later unmounted, so if it is gone then, that is no delete.
+std::optional<FileStat> look_unless_hidden(Workspace& work, FileTree& disk,
+                                           const std::string& key) {
+  try {
+    const auto stat = disk.look(key);
+    if (stat && stat->type == FileStat::Type::other &&
+        work.ignores.outcome(disk, key, false) != Outcome::ignored) {
+      fail(ErrorCode::invalid, "it is a device, a socket, a pipe or a mount point");
+    }
+    return stat;
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::invalid) {
+      work.records.update(key, &SyncRecord::dormant, true);
+    }
+    throw;
+  }
+}
+
+/// Completes a send that a crash cut short.
+void finish_sending(Workspace& work, const KeySnapshot& state) {
+  SyncRecord record = work.records.of(state.key);
+  if (record.intent && record.intent->way == Intent::Way::sending) {
+    if (state.facts.any_head_has(record.intent->version.content)) {
+      record.synced = record.intent->version;
+      record.stat = {.type = FileStat::Type::other};
+    }
+    record.intent.reset();
+    work.records.set(state.key, record);
+  }
+}
+
+/// Notes whether the key is out of the folder's care.
+void set_dormant(Workspace& work, const KeySnapshot& state, bool dormant) {
+  const SyncRecord& record = work.records.of(state.key);
+  if (!state.stat && (dormant || record.dormant || record.merging)) {
+    work.records.set(state.key, {});
+  } else if (record.dormant != dormant) {
+    work.records.update(state.key, &SyncRecord::dormant, dormant);
+  }
+}
+
+void report_faulty_rules(Workspace& work, FileTree& disk, const std::string& key) {
+  if (const std::string& fault = work.ignores.file_of(disk, parent_of(key)).fault; !fault.empty()) {
+    work.queue.fail(
+        key, Error(ErrorCode::failed, fault + ". Until then, no change in its directory is sent"));
+  }
+}
+
+/// Whether the ignore rules, present and former, let the key be synced.
+bool rules_allow(Workspace& work, FileTree& disk, const KeySnapshot& state) {
+  const auto& stat = state.stat;
+  const bool live_directory = state.facts.any_head_has({});
+  const bool is_directory = stat ? stat->is_directory() : live_directory;
+  const SyncRecord& record = work.records.of(state.key);
+  // Peers have nothing to learn from a directory that is in the space already.
+  const bool has_update =
+      stat && (record.reread || !record.describes(*stat)) && !(is_directory && live_directory);
+
+  const Outcome outcome = work.ignores.outcome(disk, state.key, is_directory);
+  if (outcome == Outcome::unknown && (has_update || record.dormant || (!stat && record.synced))) {
+    return false;
+  }
+  const bool unconfirmed = outcome == Outcome::synced && has_update &&
+                           work.former_rules.hold(disk, state.key, is_directory);
+  if (unconfirmed) {
+    work.queue.report(state.key, Problem::Kind::unconfirmed,
+                      "it was ignored here until a peer changed the rules; `driftless folder "
+                      "confirm` sends it");
+  }
+  const bool allowed = outcome != Outcome::ignored && !unconfirmed;
+  set_dormant(work, state, !allowed || !state.facts.checked_out);
+  return allowed;
+}
+
+/// Asked only where it can matter, because it costs a seek.
+bool has_children(Workspace& work, const KeySnapshot& state) {
+  const bool is_directory = state.stat && state.stat->is_directory();
+  if ((!is_directory && !work.crowded.contains(state.key)) || state.facts.any_head_has({})) {
+    work.crowded.erase(state.key);
+    return false;
+  }
+  const bool any =
+      !work.node.entries(work.space, {.scope = "tree:" + state.key, .limit = 1}).empty();
+  if (!any || is_directory) {
+    work.crowded.erase(state.key);
+  }
+  return any;
+}
+
+void skip_bad_name(Workspace& work, FileTree& disk, const std::string& key,
+                   std::string_view fault) {
+  if (is_key(key)) {
+    // No file here has this name, but a peer may have written it.
+    const auto heads = work.node.heads(work.space, key);
+    if (!heads.empty() && !heads.front().deleted) {
+      work.queue.report(key, Problem::Kind::skipped, fault);
+    }
+  } else if (const auto stat = disk.look(key);
+             stat && work.ignores.outcome(disk, key, stat->is_directory()) != Outcome::ignored) {
+    work.queue.report(key, Problem::Kind::skipped, fault);
+  }
+}
+
+}  // namespace
+
+std::optional<KeySnapshot> inspect(Workspace& work, FileTree& disk, const std::string& key) {
+  if (const auto fault = name_fault(key); !fault.empty()) {
+    skip_bad_name(work, disk, key, fault);
+    return std::nullopt;
+  }
+  KeySnapshot state{.key = key,
+                    .stat = look_unless_hidden(work, disk, key),
+                    .facts = {.mode = work.mode, .checked_out = work.checkout.selects(key)}};
+  if (is_ignore_file(key)) {
+    report_faulty_rules(work, disk, key);
+  }
+  read_heads(work, state);
+  finish_sending(work, state);
+  if (!rules_allow(work, disk, state)) {
+    return std::nullopt;
+  }
+  if (!work.checkout.follows(key)) {
+    if (state.stat && !state.stat->is_directory() && !work.records.of(key).describes(*state.stat)) {
+      work.queue.report(key, Problem::Kind::skipped, "it is outside this node's scopes");
+    }
+    return std::nullopt;
+  }
+  if (!read_local(work, disk, state)) {
+    return std::nullopt;
+  }
+  state.facts.has_children = has_children(work, state);
+  if (work.records.of(key).merging) {
+    merge_key(work, state);
+  }
+  return state;
+}
+
+}  // namespace driftless::folder

@@ -1,0 +1,56 @@
+// Finds other nodes on the local network, and lets them find this one, by multicast DNS.
+#pragma once
+
+#include <list>
+#include <map>
+
+#include "net/discovery/mdns.h"
+#include "net/transport.h"
+
+namespace driftless::net {
+
+class LanDiscovery {
+ public:
+  LanDiscovery(Transport& transport, std::uint16_t port);
+  ~LanDiscovery();
+  LanDiscovery(const LanDiscovery&) = delete;
+  LanDiscovery& operator=(const LanDiscovery&) = delete;
+
+  /// Starts afresh on these interfaces: announces the node there, and asks who else is.
+  void use(const std::vector<Interface>& interfaces);
+  /// As last heard; empty if never.
+  [[nodiscard]] std::vector<std::string> addresses_of(const NodeId& node) const;
+
+ private:
+  /// The mDNS group of one family on one interface.
+  struct Link {
+    AsyncDescriptor socket;
+    Endpoint group;
+    Announcement own;  ///< With this interface's addresses only.
+    Timer response;
+    bool responding = false;
+    Instant last_response;
+
+    void send(ByteView packet) const;
+  };
+  struct Heard {
+    std::vector<std::string> addresses;
+    Instant reported;
+  };
+
+  void join(const Interface& interface, const std::vector<Interface>& all);
+  void ask(unsigned round);
+  void receive(Link& link);
+  void respond_soon(Link& link);
+  void hear(const Announcement& announcement);
+
+  Transport& transport_;
+  NodeId node_;
+  std::uint16_t port_;
+  Random random_ = Random::from_system();
+  std::list<Link> links_;
+  std::map<NodeId, Heard> heard_;
+  Timer next_query_;
+};
+
+}  // namespace driftless::net

@@ -1,0 +1,311 @@
+#include "node/driver/driver.h"
+
+#include <utility>
+
+#include "base/fail.h"
+#include "base/log.h"
+#include "net/address.h"
+
+namespace driftless {
+namespace {
+
+// Rows of the store's `self` table.
+constexpr ByteView port_row = "port";
+constexpr ByteView addresses_row = "addresses";
+
+void check(const Settings& settings) {
+  if (!settings.name.empty()) {
+    check_name(settings.name);
+  }
+}
+
+NodeOptions checked(NodeOptions options) {
+  check(options.settings);
+  if (options.advertise.size() > limits::addresses) {
+    fail(ErrorCode::invalid, "a node can advertise at most {} addresses", limits::addresses);
+  }
+  for (std::string& address : options.advertise) {
+    address = Address::parse(address).text();
+  }
+  return options;
+}
+
+}  // namespace
+
+Driver::Driver(std::unique_ptr<Kv> kv, std::unique_ptr<BlobStore> blobs, NodeOptions options)
+    : options_(checked(std::move(options))),
+      kv_(std::move(kv)),
+      blobs_(std::move(blobs)),
+      store_(*kv_, *blobs_),
+      addresses_(options_.advertise) {
+  if (!options_.listen.empty()) {
+    listen();
+  } else if (const auto row = store_.tables().self.get(addresses_row);
+             row && !online() && addresses_.empty()) {
+    // A ticket made between two runs of a daemon should lead to the next one.
+    Decoder in(*row, "row of addresses");
+    addresses_ = decode_addresses(in);
+  }
+  apply_settings();
+  engine_ = std::make_unique<Engine>(
+      store_,
+      EngineOptions{.online = online(),
+                    .dial_members = options_.discovery.members,
+                    .advertisement = online() ? std::optional(advertisement()) : std::nullopt,
+                    .use_relays = true,
+                    .relaying = relaying(),
+                    .stop_failed_spaces = true});
+  if (online() || network_) {
+    const StoreLock lock(*this);
+    start();
+  }
+}
+
+Driver::~Driver() {
+  thread_ = {};
+  try {
+    Output last = engine_->stop();
+    if (network_) {
+      network_->perform(std::move(last.actions));
+    }
+    sync();
+  } catch (const std::exception& error) {
+    log::warn("while closing the node: {}", error.what());
+  }
+}
+
+void Driver::listen() {
+  const auto row = store_.tables().self.get(port_row);
+  const auto previous = static_cast<std::uint16_t>(row ? key_number(*row) : 0);
+  const Address usual = Address::parse_listen(options_.listen, previous);
+  const Address given = Address::parse_listen(options_.listen);
+  try {
+    open_network(usual.text());
+  } catch (const Error& error) {
+    if (usual == given) {
+      throw;
+    }
+    log::warn("{}; taking another port, which older tickets do not name", error.what());
+    open_network(given.text());
+  }
+  const Address bound = Address::parse(network_->listen_address());
+  if (options_.advertise.empty()) {
+    addresses_ = reachable_addresses(bound);
+  }
+  store_.tables().self.put(port_row, number_key(bound.port));
+  remember_addresses();
+}
+
+void Driver::open_network(const std::string& listen) {
+  const auto on_found = [this](const NodeId& node, const std::vector<std::string>& addresses) {
+    defer([this, node, addresses] { engine_->found(node, addresses); });
+  };
+  const auto on_moved = [this](const std::vector<std::string>& addresses) {
+    defer([this, addresses] { moved(addresses); });
+  };
+  network_ = std::make_unique<Network>(NetworkOptions{.identity = store_.identity().seed(),
+                                                      .listen = listen,
+                                                      .wake = [this] { work_.notify(); },
+                                                      .lan = options_.discovery.lan,
+                                                      .portmap = options_.discovery.portmap,
+                                                      .found = on_found,
+                                                      .moved = on_moved});
+}
+
+void Driver::apply_settings() {
+  const Settings& settings = options_.settings;
+  store_.set_storage_limits({settings.quota, settings.reserve});
+  if (network_) {
+    network_->set_limits({settings.upload_limit, settings.download_limit, settings.relay_circuits,
+                          settings.relay_limit});
+  }
+}
+
+void Driver::remember_addresses() {
+  Encoder row;
+  encode_addresses(row, addresses_);
+  store_.tables().self.put(addresses_row, row.take());
+  try {
+    store_.database().commit();
+  } catch (const Error& error) {
+    // A node with a full disk can still serve what it has.
+    log::warn("cannot remember this node's addresses: {}", error.what());
+  }
+}
+
+NodeInfo Driver::info() {
+  const StoreLock lock(*this);
+  const NetworkTotals totals = network_ ? network_->totals() : NetworkTotals();
+  return {.id = store_.node_id(),
+          .listen = network_ ? network_->listen_address() : "",
+          .addresses = addresses_,
+          .settings = options_.settings,
+          .stored_bytes = store_.stored_bytes(),
+          .bytes_sent = totals.traffic.sent,
+          .bytes_received = totals.traffic.received,
+          .connections = totals.connections,
+          .rows_read = store_.database().rows_read()};
+}
+
+void Driver::configure(const Settings& settings) {
+  check(settings);
+  StoreLock lock(*this);
+  const bool renamed = settings.name != options_.settings.name;
+  options_.settings = settings;
+  apply_settings();
+  engine_->set_relaying(relaying());
+  if (renamed && online()) {
+    engine_->set_advertisement(advertisement());
+  }
+  lock.commit();
+}
+
+void Driver::start() {
+  if (!network_) {
+    open_network("");
+    apply_settings();
+  }
+  if (!thread_.joinable()) {
+    thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
+  }
+}
+
+void Driver::run(const std::stop_token& stop) {
+  while (!stop.stop_requested()) {
+    const std::uint64_t seen = work_.count();
+    Instant until;
+    try {
+      until = step();
+    } catch (const std::exception& error) {
+      // The engine deals with what goes wrong in a space, so this is no one space's fault.
+      log::warn("the node pauses for a moment: {}", error.what());
+      until = steady_now() + limits::room_check_every;
+    }
+    work_.sleep(seen, until, stop);
+  }
+}
+
+Instant Driver::step() {
+  std::vector<std::function<void()>> deferred;
+  {
+    const std::lock_guard guard(deferred_mutex_);
+    deferred.swap(deferred_);
+  }
+  const StoreLock lock(*this);
+  for (const auto& action : deferred) {
+    action();
+  }
+  const Instant now = steady_now();
+  for (WireEvent& event : network_->take_events()) {
+    engine_->handle(std::move(event), now);
+  }
+  wake_ = Instant::min();  // This thread is awake, so the poll need not ring for it.
+  poll();
+  return wake_;
+}
+
+void Driver::defer(std::function<void()> action) {
+  {
+    const std::lock_guard guard(deferred_mutex_);
+    deferred_.push_back(std::move(action));
+  }
+  work_.notify();
+}
+
+void Driver::moved(const std::vector<std::string>& addresses) {
+  if (options_.advertise.empty()) {
+    addresses_.assign(addresses.begin(), addresses.end());
+    addresses_.resize(std::min(addresses_.size(), limits::addresses));
+    remember_addresses();
+    engine_->set_advertisement(advertisement());
+  }
+  engine_->network_changed();
+}
+
+void Driver::poll() {
+  Output output = engine_->poll(steady_now());
+  if (network_ && !output.actions.empty()) {
+    network_->perform(std::move(output.actions));
+  }
+  for (TransientEvent& transient_event : output.transient_events) {
+    if (const Space* space = store_.find(transient_event.space)) {
+      transient_events_.post(std::move(transient_event), space->totals().seq);
+    }
+  }
+  if (output.wake < std::exchange(wake_, output.wake)) {
+    work_.notify();
+  }
+  polled_.notify();
+}
+
+bool Driver::await(ProgressTracker& tracker, const std::function<bool(StoreLock&)>& done) {
+  tracker.begin_wait();
+  while (true) {
+    std::uint64_t seen = 0;
+    {
+      StoreLock lock(*this);
+      if (done(lock)) {
+        return true;
+      }
+      seen = polled_.count();
+    }
+    tracker.check();
+    if (steady_now() >= tracker.deadline()) {
+      return false;
+    }
+    polled_.sleep(seen, tracker.deadline(), tracker.stop());
+  }
+}
+
+void Driver::finish_work(const SpaceId& space) {
+  for (bool more = true; more;) {
+    StoreLock lock(*this);
+    more = lock.space(space).has_work();
+    if (more) {
+      lock.space(space).work();
+      poll();
+    }
+  }
+}
+
+void Driver::finish_urgent_work(const SpaceId& space) {
+  if (!online() || StoreLock(*this).space(space).has_urgent_work()) {
+    finish_work(space);
+  }
+}
+
+std::uint64_t Driver::collect(Collector::Reason reason) {
+  Collector collector(store_, reason);
+  for (bool more = true; more;) {
+    // The collector syncs before it removes a file; this leaves it little to wait for.
+    sync();
+    const StoreLock lock(*this);
+    more = collector.step();
+    poll();
+  }
+  sync();
+  return collector.freed_bytes();
+}
+
+Space& StoreLock::space(const SpaceId& id) {
+  Space* found = store().find(id);
+  if (found == nullptr) {
+    fail(ErrorCode::not_found, "there is no space {} on this node", id.hex());
+  }
+  return *found;
+}
+
+void StoreLock::commit() {
+  poll();
+  lock_.unlock();
+  driver_.sync();
+}
+
+void require_syncing(const Space& space) {
+  if (space.config().left) {
+    fail(ErrorCode::incomplete, "this node has left {}; 'space resume' syncs it again",
+         in_quotes(space.config().name));
+  }
+}
+
+}  // namespace driftless

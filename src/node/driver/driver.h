@@ -1,0 +1,162 @@
+// Runs the engine against the real network and clock, and shares it and the store among threads.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "base/log.h"
+#include "driftless/options.h"
+#include "net/network.h"
+#include "node/driver/fair_mutex.h"
+#include "node/driver/progress_tracker.h"
+#include "node/driver/transient_event_log.h"
+#include "node/driver/wake_signal.h"
+#include "sync/engine.h"
+
+namespace driftless {
+
+class StoreLock;
+
+/// Its thread passes the network's events to the engine and keeps the engine's time. Callers do
+/// their own work, on their own threads, and hold a `StoreLock` briefly. The functions here take
+/// the lock themselves.
+class Driver {
+ public:
+  Driver(std::unique_ptr<Kv> kv, std::unique_ptr<BlobStore> blobs, NodeOptions options);
+  Driver(const Driver&) = delete;
+  Driver& operator=(const Driver&) = delete;
+  ~Driver();
+
+  /// These three need no lock.
+  BlobStore& blobs() { return *blobs_; }
+  [[nodiscard]] bool online() const { return options_.online; }
+  void sync() { store_.sync(); }
+
+  NodeInfo info();
+  void configure(const Settings& settings);
+
+  /// Asks `done` now and after each poll. Returns false if the tracker's deadline comes first.
+  bool await(ProgressTracker& tracker, const std::function<bool(StoreLock&)>& done);
+  /// Empties the space's queues, so that its counts are exact.
+  void finish_work(const SpaceId& space);
+  /// The same, but leaves decrements to an engine that will get to them: they are better late.
+  void finish_urgent_work(const SpaceId& space);
+  /// Returns the bytes freed.
+  std::uint64_t collect(Collector::Reason reason);
+
+ private:
+  friend class StoreLock;
+
+  void listen();
+  void open_network(const std::string& listen);
+  void apply_settings();
+  void remember_addresses();
+  [[nodiscard]] bool relaying() const {
+    return !options_.listen.empty() && options_.settings.relay_circuits > 0;
+  }
+  [[nodiscard]] Advertisement advertisement() const { return {options_.settings.name, addresses_}; }
+
+  void start();
+  void run(const std::stop_token& stop);
+  /// One step of the driver's thread. Returns when the next is due.
+  Instant step();
+  /// For the network's thread, which must not wait for the store lock.
+  void defer(std::function<void()> action);
+  void moved(const std::vector<std::string>& addresses);
+  void poll();
+
+  // The store lock guards everything from here to the signals.
+  FairMutex mutex_;
+  NodeOptions options_;
+  std::unique_ptr<Kv> kv_;
+  std::unique_ptr<BlobStore> blobs_;
+  Store store_;
+  std::unique_ptr<Engine> engine_;
+  std::vector<std::string> addresses_;  ///< As advertised, now or when the node last listened.
+  TransientEventLog transient_events_;
+  Instant wake_ = never;  ///< The driver's thread sleeps no longer than this.
+
+  WakeSignal work_;    ///< For the driver's thread.
+  WakeSignal polled_;  ///< For callers that wait.
+  std::mutex deferred_mutex_;
+  std::vector<std::function<void()>> deferred_;
+
+  // An offline node has neither until it first needs a peer.
+  std::unique_ptr<Network> network_;
+  std::jthread thread_;
+};
+
+/// Sole use of the store and the engine. Every other thread waits meanwhile, so its holder never
+/// runs a caller's code. The node's calls also keep content and syncs outside the lock where they
+/// can; the engine, which runs under the lock, reads content and syncs while it holds it.
+class StoreLock {
+ public:
+  explicit StoreLock(Driver& driver) : driver_(driver), lock_(driver.mutex_) {}
+
+  Store& store() { return driver_.store_; }
+  Engine& engine() { return *driver_.engine_; }
+  TransientEventLog& transient_events() { return driver_.transient_events_; }
+  /// Throws `not_found`.
+  Space& space(const SpaceId& id);
+  [[nodiscard]] const std::vector<std::string>& addresses() const { return driver_.addresses_; }
+
+  void need_network() { driver_.start(); }
+  /// Must follow any change, so that peers and waiting callers hear of it.
+  void poll() { driver_.poll(); }
+  /// Polls, releases the lock, and returns once all changes so far are durable.
+  void commit();
+
+ private:
+  Driver& driver_;
+  std::unique_lock<FairMutex> lock_;
+};
+
+/// Keeps the engine at a task. Make and destroy it outside the store lock, and read it under the
+/// lock.
+template <class Task>
+class RunningTask {
+ public:
+  RunningTask(Driver& driver, const SpaceId& space, Task task) : driver_(driver), space_(space) {
+    StoreLock lock(driver);
+    lock.space(space);
+    lock.need_network();
+    task_ = lock.engine().start(space, std::move(task));
+    lock.poll();
+  }
+  RunningTask(const RunningTask&) = delete;
+  RunningTask& operator=(const RunningTask&) = delete;
+  ~RunningTask() {
+    StoreLock lock(driver_);
+    task_.reset();
+    try {
+      lock.poll();
+    } catch (const std::exception& error) {
+      log::warn("while ending a task: {}", error.what());
+    }
+  }
+
+  /// As `Driver::await`, but throws if the space is dropped or stops, which ends its tasks.
+  bool await(ProgressTracker& tracker, const std::function<bool(StoreLock&)>& done) const {
+    return driver_.await(tracker, [&](StoreLock& lock) {
+      lock.engine().require_running(lock.space(space_).id());
+      return done(lock);
+    });
+  }
+
+  const Task& operator*() const { return *task_; }
+  const Task* operator->() const { return task_.get(); }
+
+ private:
+  Driver& driver_;
+  SpaceId space_;
+  std::shared_ptr<const Task> task_;
+};
+
+/// Throws `incomplete` if the space has been left, since no peer would ever answer.
+void require_syncing(const Space& space);
+
+}  // namespace driftless

@@ -1,0 +1,133 @@
+#include "node/entries/blob_reader.h"
+
+#include "base/fail.h"
+#include "base/log.h"
+
+namespace driftless {
+namespace {
+
+/// Gives `sink` the range, a piece at a time. Returns false if `read` finds the bytes wrong or
+/// absent; what the sink throws goes to the caller, whatever its code.
+bool pump(const std::function<Bytes(std::uint64_t, std::uint64_t)>& read, std::uint64_t piece_bytes,
+          ByteRange& range, const Sink& sink, ProgressTracker& tracker) {
+  while (!range.empty()) {
+    Bytes piece;
+    try {
+      piece = read(range.begin,
+                   std::min(range.end - range.begin, piece_bytes - range.begin % piece_bytes));
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::corrupt && error.code() != ErrorCode::incomplete) {
+        throw;
+      }
+      log::warn("{}", error.what());
+      return false;
+    }
+    if (piece.empty()) {
+      break;
+    }
+    sink(piece);
+    range.begin += piece.size();
+    tracker.advance(0, piece.size());
+  }
+  return true;
+}
+
+bool knows_a_peer(const Space& space) {
+  return !space.config().peers.empty() ||
+         std::ranges::any_of(space.access_list().addresses(), [&](const auto& known) {
+           return known.first != space.store().node_id();
+         });
+}
+
+}  // namespace
+
+void drop_rotten(Driver& driver, const SpaceId& space, const StoredBlob& blob) {
+  StoreLock lock(driver);
+  lock.space(space).drop({&blob, 1});
+  lock.commit();
+}
+
+bool read_held(Driver& driver, const SpaceId& space, const StoredBlob& blob, ByteRange& range,
+               const Sink& sink, ProgressTracker& tracker) {
+  range.end = std::min(range.end, blob.location.size);
+  // A block is verified whole, however little of it is read.
+  const std::uint64_t piece_bytes =
+      is_large(blob.hash, blob.location.size) ? limits::read_piece_bytes : limits::block_bytes;
+  const auto read = [&](std::uint64_t offset, std::uint64_t length) {
+    return driver.blobs().read(blob, offset, length);
+  };
+  if (pump(read, piece_bytes, range, sink, tracker)) {
+    return true;
+  }
+  drop_rotten(driver, space, blob);
+  return false;
+}
+
+void BlobReader::run() {
+  for (int fetches = 0;; ++fetches) {
+    const auto blob = StoreLock(driver_).space(request_.space).content().open(request_.hash);
+    if (blob && read_held(driver_, request_.space, *blob, request_.range, sink_, tracker_)) {
+      return;
+    }
+    if (request_.local) {
+      fail(ErrorCode::incomplete, "{} {}; read it without --local to fetch it", request_.what,
+           blob ? "was damaged here" : "is not here");
+    }
+    if (fetches == limits::read_fetches) {
+      fail(ErrorCode::corrupt, "{} is damaged each time it is stored; check the disk",
+           request_.what);
+    }
+    if (fetch()) {
+      return;
+    }
+  }
+}
+
+bool BlobReader::fetch() {
+  require_provider();
+  ByteRange& range = request_.range;
+  DemandTask demand{.hash = request_.hash};
+  if (is_large(request_.hash, request_.size)) {
+    range.end = std::min(range.end, request_.size);
+    const GroupRange groups = groups_of(range.begin, range.end - range.begin);
+    if (groups != GroupRange{0, group_count(request_.size)}) {
+      demand.groups = groups;
+    }
+  }
+  const RunningTask task(driver_, request_.space, std::move(demand));
+  const std::uint64_t bytes_before = tracker_.progress().bytes;
+  std::shared_ptr<Partial> partial;
+  const bool done = task.await(tracker_, [&](StoreLock&) {
+    tracker_.observe(task->bytes);
+    tracker_.progress().bytes = task->bytes;
+    partial = task->partial;
+    return task->done;
+  });
+  tracker_.progress().bytes = bytes_before;
+  if (!done) {
+    StoreLock lock(driver_);
+    const Explanation why = lock.engine().explain(lock.space(request_.space).id(), request_.hash);
+    fail(ErrorCode::incomplete, "{} did not come in time ({}). {}", request_.what, why.state,
+         why.next);
+  }
+  return partial && read_partial(*partial);
+}
+
+void BlobReader::require_provider() {
+  StoreLock lock(driver_);
+  const Space& space = lock.space(request_.space);
+  require_syncing(space);
+  if (!driver_.online() && !knows_a_peer(space)) {
+    fail(ErrorCode::incomplete, "{} is not here, and no peer is known; add one with 'peer add'",
+         request_.what);
+  }
+}
+
+bool BlobReader::read_partial(Partial& partial) {
+  const auto read = [&](std::uint64_t offset, std::uint64_t length) {
+    return partial.read(offset, length);
+  };
+  return pump(read, limits::read_piece_bytes, request_.range, sink_, tracker_);
+}
+
+}  // namespace driftless

@@ -1,0 +1,229 @@
+#include "node/entries/change_batch.h"
+
+#include "base/fail.h"
+#include "node/describe.h"
+#include "node/trees/source_file.h"
+
+namespace driftless {
+namespace {
+
+/// Whether the change has content to store, which a refusal would waste.
+bool is_costly(const Change& change) {
+  return change.kind == Change::Kind::file || change.kind == Change::Kind::lent ||
+         (change.kind == Change::Kind::value && change.data.size() > limits::inline_bytes);
+}
+
+/// All but the content.
+Draft bare_draft(Change& change) {
+  return {.key = std::move(change.key),
+          .meta = change.meta && change.kind != Change::Kind::remove ? encode_meta(*change.meta)
+                                                                     : Bytes(),
+          .if_heads = std::move(change.if_heads),
+          .based_on = std::move(change.based_on)};
+}
+
+void point_at(Draft& draft, const StoredBlob& blob) {
+  draft.cid = Cid::plain(blob.hash.digest);
+  draft.size = blob.location.size;
+}
+
+std::optional<StoredBlob> own_copy_at(const Space& space, const std::string& key) {
+  const KeyRow row = space.index().row(position_of(key));
+  const Cid* cid = row.live() ? row.slots.front().entry.blob() : nullptr;
+  auto blob = cid != nullptr && cid->is_plain() ? space.content().open(cid->hash) : std::nullopt;
+  return blob && blob->location.kind != Location::Kind::lent ? blob : std::nullopt;
+}
+
+/// This node's new entry, or for a change that was skipped, the only head.
+EntryInfo describe_written(const Space& space, const std::string& key, const AuthorId& author) {
+  const KeyRow row = space.index().row(position_of(key));
+  const auto heads = row.heads();
+  const auto own = std::ranges::find_if(heads, [&](const Slot& head) {
+    return space.access_list().author_of(head.entry.writer) == author &&
+           space.access_list().node_of(head.entry.writer) == space.store().node_id();
+  });
+  return describe(space, row, own != heads.end() ? *own : heads.front());
+}
+
+AuthorId author_for(const Space& space, const WriteOptions& options) {
+  return options.author ? *options.author : space.store().authors().default_author();
+}
+
+}  // namespace
+
+void ChangeBatch::check(const Change& change) {
+  StoreLock lock(driver_);
+  make_builder(lock.space(space_)).add({.key = change.key, .if_heads = change.if_heads});
+}
+
+ChangeBatch::Present ChangeBatch::check_costly(std::span<const Change> changes) {
+  Present present;
+  if (std::ranges::none_of(changes, is_costly)) {
+    return present;
+  }
+  while (present.size() < changes.size()) {
+    const auto page = changes.subspan(
+        present.size(), std::min(limits::rows_per_lock, changes.size() - present.size()));
+    StoreLock lock(driver_);
+    const Space& space = lock.space(space_);
+    EntryBuilder trial = make_builder(space);
+    for (const Change& change : page) {
+      trial.add({.key = change.key, .if_heads = change.if_heads});
+      present.push_back(is_costly(change) ? own_copy_at(space, change.key) : std::nullopt);
+    }
+  }
+  return present;
+}
+
+EntryBuilder ChangeBatch::make_builder(const Space& space) const {
+  return {space, author_for(space, options_)};
+}
+
+void ChangeBatch::add(std::vector<Change> changes) {
+  Present present = check_costly(changes);
+  drafts_.reserve(drafts_.size() + changes.size());
+  for (std::size_t i = 0; i < changes.size(); ++i) {
+    drafts_.push_back(
+        draft_of(std::move(changes[i]), present.empty() ? std::nullopt : std::move(present[i])));
+    tracker_.advance(1, 0);
+  }
+}
+
+void ChangeBatch::add_stream(Change change, const Source& source) {
+  check(change);
+  change.kind = Change::Kind::value;
+  Draft draft = bare_draft(change);
+  take_stream(draft, source, 0);
+  drafts_.push_back(std::move(draft));
+}
+
+void ChangeBatch::add_block(Change change, const Cid& cid, const Bytes& bytes) {
+  check(change);
+  Draft draft = bare_draft(change);
+  draft.cid = cid;
+  draft.size = bytes.size();
+  if (cid.is_plain() && bytes.size() <= limits::inline_bytes) {
+    draft.value = bytes;
+  }
+  // Even then it is stored, since a link finds only blocks.
+  staging_.add(cid.hash, bytes);
+  drafts_.push_back(std::move(draft));
+}
+
+Draft ChangeBatch::draft_of(Change change, std::optional<StoredBlob> present) {
+  Draft draft = bare_draft(change);
+  switch (change.kind) {
+    case Change::Kind::value: take_value(draft, std::move(change.data), std::move(present)); break;
+    case Change::Kind::file:
+    case Change::Kind::lent: take_file(draft, change, std::move(present)); break;
+    case Change::Kind::cid: take_cid(draft, change); break;
+    case Change::Kind::remove: break;
+  }
+  return draft;
+}
+
+void ChangeBatch::take_file(Draft& draft, const Change& change, std::optional<StoredBlob> present) {
+  const SourceFile file(change.data);
+  const std::uint64_t bytes_before = tracker_.progress().bytes;
+  if (present && present->location.size == file.size() &&
+      hash_stream(tracked(file.source())) == present->hash) {
+    point_at(draft, *present);
+    staging_.reuse(std::move(*present));
+    return;
+  }
+  tracker_.progress().bytes = bytes_before;
+  if (change.kind == Change::Kind::lent && file.size() > limits::packed_blob_bytes) {
+    point_at(draft, staging_.add_lent(change.data, tracked(file.source())));
+    if (draft.size <= limits::inline_bytes) {
+      fail(ErrorCode::failed, "{} changed while it was read", in_quotes(change.data));
+    }
+  } else {
+    take_stream(draft, file.source(), file.size());
+  }
+}
+
+void ChangeBatch::take_stream(Draft& draft, const Source& source, std::uint64_t expected_size) {
+  Bytes start;
+  read_up_to(source, limits::small_blob_bytes + 1, start);
+  if (start.size() <= limits::small_blob_bytes) {
+    take_value(draft, std::move(start), std::nullopt);
+    return;
+  }
+  const Source first = source_of(start);
+  const Source whole = [&](char* buffer, std::size_t capacity) {
+    const std::size_t count = first(buffer, capacity);
+    return count > 0 ? count : source(buffer, capacity);
+  };
+  point_at(draft, staging_.add_stream(tracked(whole), expected_size));
+}
+
+void ChangeBatch::take_value(Draft& draft, Bytes value, std::optional<StoredBlob> present) {
+  draft.cid = Cid::plain(blake3(value));
+  draft.size = value.size();
+  tracker_.progress().bytes += value.size();
+  if (value.size() <= limits::inline_bytes) {
+    value.shrink_to_fit();
+    draft.value = std::move(value);
+  } else if (present && present->hash == draft.cid->hash) {
+    staging_.reuse(std::move(*present));
+  } else {
+    staging_.add(draft.cid->hash, value);
+  }
+}
+
+void ChangeBatch::take_cid(Draft& draft, const Change& change) {
+  const Cid cid = Cid::parse(change.data);
+  const auto held = StoreLock(driver_).space(space_).content().open(cid.hash);
+  draft.cid = cid;
+  draft.size = held ? held->location.size : change.size;
+  if (copies_lent_content_) {
+    staging_.copy_if_lent(cid.hash);
+  }
+  if (change.size != 0 && change.size != draft.size) {
+    fail(ErrorCode::invalid, "{} has {} bytes, not {}", change.data, draft.size, change.size);
+  }
+  if (!cid.is_plain() && draft.size > limits::block_bytes) {
+    fail(ErrorCode::invalid, "{} names a block, which can have at most {} bytes", change.data,
+         limits::block_bytes);
+  }
+  if (cid.is_plain() && draft.size <= limits::inline_bytes) {
+    draft.value = held ? driver_.blobs().read(*held, 0, draft.size) : Bytes();
+    if (draft.value.size() != draft.size || blake3(draft.value) != cid.hash.digest) {
+      fail(ErrorCode::invalid,
+           "the content of {} is not here; give its size, or if that is up to {} bytes its value",
+           change.data, limits::inline_bytes);
+    }
+  }
+}
+
+Source ChangeBatch::tracked(const Source& source) {
+  return [this, source](char* buffer, std::size_t capacity) {
+    const std::size_t count = source(buffer, capacity);
+    tracker_.advance(0, count);
+    return count;
+  };
+}
+
+WriteResult ChangeBatch::commit() {
+  WriteResult result;
+  std::vector<std::string> keys;
+  if (options_.describe) {
+    std::ranges::transform(drafts_, std::back_inserter(keys), &Draft::key);
+  }
+  const auto admit = [&](Space& space, std::span<const StoredBlob> blobs) {
+    EntryBuilder builder = make_builder(space);
+    for (Draft& draft : std::exchange(drafts_, {})) {
+      result.written += builder.add(std::move(draft), options_.skip_unchanged) ? 1U : 0U;
+    }
+    space.admit(builder.seal(), local_origin, blobs);
+  };
+  staging_.commit(admit, [&](const Space& space) {
+    const AuthorId author = author_for(space, options_);
+    for (const std::string& key : keys) {
+      result.entries.push_back(describe_written(space, key, author));
+    }
+  });
+  return result;
+}
+
+}  // namespace driftless

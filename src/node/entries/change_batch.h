@@ -1,0 +1,65 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "node/entries/staging.h"
+#include "store/index/entry_builder.h"
+
+namespace driftless {
+
+/// Turns changes into one transaction: it checks that they are allowed, stores their content, and
+/// only then takes the lock under which they are sealed and admitted.
+class ChangeBatch {
+ public:
+  /// `options` and `tracker` must outlive it.
+  ChangeBatch(Driver& driver, const SpaceId& space, const WriteOptions& options,
+              ProgressTracker& tracker)
+      : driver_(driver),
+        space_(space),
+        options_(options),
+        tracker_(tracker),
+        staging_(driver, space) {}
+
+  /// Says that each change which names lent content is for a file that has it. Otherwise such
+  /// content is copied into the store, since its file could go while the new key stays.
+  void trust_lent_files() { copies_lent_content_ = false; }
+
+  /// Throws what `commit` would if the change is not allowed, or its condition does not hold.
+  void check(const Change& change);
+
+  /// No key may come twice in a batch.
+  void add(std::vector<Change> changes);
+  void add_stream(Change change, const Source& source);
+  /// Points the change's key at a block that has been checked, and stores the block.
+  void add_block(Change change, const Cid& cid, const Bytes& bytes);
+
+  /// The rows are left for the caller to sync.
+  WriteResult commit();
+
+ private:
+  /// For each change, the blob that its key has now, if the same content may be coming again.
+  using Present = std::vector<std::optional<StoredBlob>>;
+
+  Present check_costly(std::span<const Change> changes);
+  [[nodiscard]] EntryBuilder make_builder(const Space& space) const;
+
+  Draft draft_of(Change change, std::optional<StoredBlob> present);
+  void take_file(Draft& draft, const Change& change, std::optional<StoredBlob> present);
+  void take_stream(Draft& draft, const Source& source, std::uint64_t expected_size);
+  void take_value(Draft& draft, Bytes value, std::optional<StoredBlob> present);
+  void take_cid(Draft& draft, const Change& change);
+  /// Also counts the bytes as progress.
+  Source tracked(const Source& source);
+
+  Driver& driver_;
+  SpaceId space_;
+  const WriteOptions& options_;
+  ProgressTracker& tracker_;
+  Staging staging_;
+  std::vector<Draft> drafts_;
+  bool copies_lent_content_ = true;
+};
+
+}  // namespace driftless

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <functional>
+#include <utility>
+
+#include "node/driver/driver.h"
+
+namespace driftless {
+
+/// Goes through any number of keys a page at a time. A key that is written meanwhile is met at
+/// most once, in one state or the other.
+class KeyPages {
+ public:
+  using Visit = std::function<void(const Space&, const KeyRow&)>;
+
+  KeyPages(Driver& driver, const SpaceId& space, Ranges ranges,
+           Direction direction = Direction::forward)
+      : driver_(driver), space_(space), left_(std::move(ranges)), direction_(direction) {}
+
+  [[nodiscard]] bool done() const { return left_.empty(); }
+  /// Takes the store lock, and visits up to `rows` keys.
+  void next(const Visit& visit, std::size_t rows = limits::rows_per_lock) {
+    next(StoreLock(driver_).space(space_), visit, rows);
+  }
+  /// The same under the caller's lock.
+  void next(const Space& space, const Visit& visit, std::size_t rows = limits::rows_per_lock);
+
+ private:
+  Driver& driver_;
+  SpaceId space_;
+  Ranges left_;
+  Direction direction_;
+};
+
+}  // namespace driftless

@@ -1,0 +1,200 @@
+// Listing keys and reading their content.
+#include <tuple>
+
+#include "base/fail.h"
+#include "node/describe.h"
+#include "node/entries/blob_reader.h"
+#include "node/entries/key_pages.h"
+#include "node/local_node.h"
+
+namespace driftless {
+namespace {
+
+const Slot* newest_by(const Space& space, const KeyRow& row, const AuthorId& author) {
+  const Slot* newest = nullptr;
+  for (const Slot& slot : row.slots) {
+    if (space.access_list().author_of(slot.entry.writer) == author &&
+        (newest == nullptr ||
+         std::tie(slot.entry.timestamp, slot.id) > std::tie(newest->entry.timestamp, newest->id))) {
+      newest = &slot;
+    }
+  }
+  return newest;
+}
+
+Ranges ranges_of(const Query& query) {
+  Ranges ranges = prefix_ranges(normal_prefix(query.prefix));
+  if (!query.scope.empty()) {
+    ranges = ranges & Ranges{Scope::parse(query.scope).range};
+  }
+  if (!query.after.empty()) {
+    check_key(query.after);
+    const Range at = key_range(query.after);
+    ranges.remove(query.reverse ? Range{at.begin, key_space().end}
+                                : Range{key_space().begin, at.end});
+  }
+  return ranges;
+}
+
+/// Leaves out the stretches that the tree counts no conflict in, so that finding a few among many
+/// keys does not read them all.
+Ranges around_conflicts(Driver& driver, const SpaceId& space, const Ranges& ranges) {
+  // Summing a range scans a leaf at each end, so below this a split costs more than it saves.
+  constexpr std::uint64_t worth_splitting = limits::tree_fanout * limits::tree_leaf_entries;
+  Ranges found;
+  for (std::vector<Range> ahead(ranges.begin(), ranges.end()); !ahead.empty();) {
+    Range range = std::move(ahead.back());
+    ahead.pop_back();
+    StoreLock lock(driver);
+    const Index& index = lock.space(space).index();
+    const Summary summary = index.summary(range);
+    if (summary.conflicts == 0) {
+      continue;
+    }
+    const auto cuts = summary.entries / summary.conflicts > worth_splitting
+                          ? index.cuts(range, summary.entries, limits::tree_fanout)
+                          : std::vector<Position>();
+    for (const Position& cut : cuts) {
+      ahead.push_back({std::exchange(range.begin, cut), cut});
+    }
+    cuts.empty() ? found.add(std::move(range)) : ahead.push_back(std::move(range));
+  }
+  return found;
+}
+
+/// The slots of one key that a query is about, before the filter on content.
+std::span<const Slot> candidates(const Space& space, const KeyRow& row, const Query& query) {
+  if (query.conflicts && !row.conflict()) {
+    return {};
+  }
+  if (query.author && !query.heads) {
+    const Slot* slot = newest_by(space, row, *query.author);
+    const bool shown = slot != nullptr && (query.deleted || !slot->entry.is_tombstone());
+    return {slot, shown ? 1U : 0U};
+  }
+  if (!row.live() && !query.deleted) {
+    return {};
+  }
+  // A losing head's content is fetched too, so it can be what is missing.
+  return query.heads || query.missing ? row.heads() : row.heads().first(1);
+}
+
+bool matches(const Space& space, const Slot& slot, const Query& query) {
+  return (!query.author || space.access_list().author_of(slot.entry.writer) == *query.author) &&
+         (!query.missing || content_of(space, slot).want != 0);
+}
+
+const Slot& chosen_slot(const Space& space, const KeyRow& row, const std::string& key,
+                        const ReadOptions& options) {
+  const Slot* slot = row.slots.data();
+  if (options.entry) {
+    const auto found = std::ranges::find(row.slots, *options.entry, &Slot::id);
+    slot = found == row.slots.end() ? nullptr : &*found;
+  } else if (options.author) {
+    slot = newest_by(space, row, *options.author);
+  }
+  if (slot == nullptr || slot->entry.is_tombstone()) {
+    fail(ErrorCode::not_found, "{} has no value {}; see 'ls --heads'", in_quotes(key),
+         options.entry ? "with that entry id" : "by that author");
+  }
+  return *slot;
+}
+
+}  // namespace
+
+void LocalNode::list(SpaceId space, const Query& query,
+                     const std::function<bool(const EntryInfo&)>& visit) {
+  Ranges ranges = ranges_of(query);
+  if (query.missing) {
+    driver_.finish_urgent_work(space);
+    if (StoreLock(driver_).space(space).totals().missing == 0) {
+      return;
+    }
+  }
+  KeyPages pages(driver_, space,
+                 query.conflicts ? around_conflicts(driver_, space, ranges) : std::move(ranges),
+                 query.reverse ? Direction::backward : Direction::forward);
+  std::uint64_t to_skip = query.offset;
+  std::uint64_t to_give = query.limit.value_or(UINT64_MAX);
+  std::vector<EntryInfo> page;
+  const auto gather = [&](const Space& in, const KeyRow& row) {
+    for (const Slot& slot : candidates(in, row, query)) {
+      if (to_give == 0 || !matches(in, slot, query)) {
+        continue;
+      }
+      if (to_skip > 0) {
+        --to_skip;
+      } else {
+        page.push_back(describe(in, row, slot));
+        --to_give;
+      }
+    }
+  };
+  // The first page is no longer than the limit needs, unless the query leaves keys out.
+  std::size_t rows = to_skip > 0 ? limits::rows_per_lock : std::min(to_give, limits::rows_per_lock);
+  do {
+    page.clear();
+    pages.next(gather, std::exchange(rows, limits::rows_per_lock));
+  } while (std::ranges::all_of(page, std::cref(visit)) && to_give > 0 && !pages.done());
+}
+
+std::vector<EntryInfo> LocalNode::heads(SpaceId space, const std::string& key) {
+  check_key(key);
+  StoreLock lock(driver_);
+  const Space& in = lock.space(space);
+  const KeyRow row = in.index().row(position_of(key));
+  std::vector<EntryInfo> found;
+  for (const Slot& head : row.heads()) {
+    found.push_back(describe(in, row, head));
+  }
+  return found;
+}
+
+EntryInfo LocalNode::read(SpaceId space, const std::string& key, const Sink& sink,
+                          const ReadOptions& options) {
+  Entry entry;
+  EntryInfo info;
+  {
+    StoreLock lock(driver_);
+    const Space& in = lock.space(space);
+    const KeyRow row = options.entry || options.author ? followed_row(in, key) : live_row(in, key);
+    const Slot& slot = chosen_slot(in, row, key, options);
+    entry = slot.entry;
+    info = describe(in, row, slot);
+  }
+  if (options.offset > entry.size) {
+    fail(ErrorCode::invalid, "the range starts at {}, and {} has only {} bytes", options.offset,
+         in_quotes(key), entry.size);
+  }
+  const std::uint64_t length =
+      std::min(options.length.value_or(UINT64_MAX), UINT64_MAX - options.offset);
+  const Cid* blob = entry.blob();
+  if (blob == nullptr) {
+    if (const ByteView part = ByteView(entry.value).substr(options.offset, length); !part.empty()) {
+      sink(part);
+    }
+    return info;
+  }
+  // A block's entry may say zero for a size that its writer did not know.
+  if (length == 0 || (options.offset > 0 && options.offset == entry.size)) {
+    return info;
+  }
+  ProgressTracker tracker(options.patience);
+  tracker.progress().total_bytes = std::min(length, entry.size - options.offset);
+  BlobReader(driver_,
+             {.space = space,
+              .hash = blob->hash,
+              .size = entry.size,
+              .range = {options.offset, options.offset + length},
+              .local = options.local,
+              .what = "the content of " + in_quotes(key)},
+             sink, tracker)
+      .run();
+  if (!info.held) {
+    info.held = StoreLock(driver_).space(space).content().can_serve(blob->hash);
+    info.wanted = info.wanted && !info.held;
+  }
+  return info;
+}
+
+}  // namespace driftless

@@ -1,0 +1,378 @@
+// Watching replication, and waiting for it.
+#include "base/fail.h"
+#include "base/text/ascii.h"
+#include "net/address.h"
+#include "node/dag/link_traversal.h"
+#include "node/describe.h"
+#include "node/entries/key_pages.h"
+#include "node/local_node.h"
+#include "node/spaces/names.h"
+
+namespace driftless {
+namespace {
+
+/// Takes all that a space receives from now on as a call's progress.
+class Meter {
+ public:
+  Meter(Driver& driver, const SpaceId& space, ProgressTracker& tracker)
+      : space_(space), tracker_(tracker) {
+    StoreLock lock(driver);
+    start_ = lock.engine().activity(lock.space(space).id());
+  }
+
+  void read(StoreLock& lock) {
+    const std::uint64_t missing_bytes = lock.space(space_).totals().missing_bytes;
+    const Activity now = lock.engine().activity(space_);
+    const std::uint64_t bytes = now.content_bytes - start_.content_bytes;
+    Progress& progress = tracker_.progress();
+    // A blob counts as missing whole until its last byte, so the bytes so far are not added.
+    progress = {now.entries - start_.entries, bytes,
+                std::max({progress.total_bytes, missing_bytes, bytes})};
+    tracker_.observe(now.entries + now.content_bytes + now.frames);
+  }
+
+ private:
+  SpaceId space_;
+  ProgressTracker& tracker_;
+  Activity start_;
+};
+
+/// Tells what a wait for one key is still waiting for. Over all its looks, it goes through the
+/// key's links once.
+class KeyWatch {
+ public:
+  explicit KeyWatch(const WaitOptions& options)
+      : options_(options), hash_(lower_case(options.hash)) {
+    check_key(options.key);
+    if (!hash_.empty() && !is_whole_id(hash_)) {
+      fail(ErrorCode::invalid, "{} is not a hash, which has 64 hex digits", in_quotes(hash_));
+    }
+  }
+
+  /// Empty once all is here.
+  std::string pending(const Space& space) {
+    const std::string key = in_quotes(options_.key);
+    const Position position = position_of(options_.key);
+    const KeyRow row = space.index().row(position);
+    if (!row.live()) {
+      const bool followed = space.config().follows().contains(position);
+      return "the key " + key + (followed ? "" : ", which is outside this node's scopes");
+    }
+    const Slot& winner = row.slots.front();
+    if (!hash_.empty() && winner.entry.cid.value().hash.digest.hex() != hash_) {
+      return key + " to have that hash";
+    }
+    const Cid* blob = winner.entry.blob();
+    if (options_.entries_only || blob == nullptr) {
+      return "";
+    }
+    if (!space.content().can_serve(blob->hash)) {
+      return "the content of " + key + (row.selected ? "" : ", which the policy does not select");
+    }
+    return lacks_links(space, winner.id, *blob) ? "blocks that " + key + " links to" : "";
+  }
+
+ private:
+  bool lacks_links(const Space& space, const EntryId& winner, const Cid& root) {
+    if (!has_links(root.codec)) {
+      return false;
+    }
+    if (space.has_urgent_work()) {
+      return true;
+    }
+    if (std::exchange(watched_, winner) != winner) {
+      closure_ = LinkTraversal(space.config().links);
+      closure_.add_root(root);
+    }
+    return space.totals().missing > 0 && closure_.seek_want(space.content());
+  }
+
+  const WaitOptions& options_;
+  std::string hash_;
+  EntryId watched_;
+  LinkTraversal closure_;
+};
+
+/// Their addresses; an empty one stands for a neighbour that is behind a relay.
+std::vector<std::string> neighbours_of(StoreLock& lock, const SpaceId& space) {
+  std::vector<std::string> addresses;
+  for (const PeerInfo& peer : lock.engine().peers(space)) {
+    if (peer.connected) {
+      addresses.push_back(peer.relayed ? "" : peer.address);
+    }
+  }
+  return addresses;
+}
+
+/// An offline node hangs up when its call ends, and its peers have just heard of its entries.
+/// A visit lasts until they have fetched the content too. False if the time runs out first.
+bool hand_over(Driver& driver, const SpaceId& space, const std::vector<std::string>& addresses,
+               ProgressTracker& tracker) {
+  bool reached = false;
+  const auto visit = [&](const std::string& address) {
+    const RunningTask task(driver, space, SyncTask{.address = address});
+    return task.await(tracker, [&](StoreLock&) {
+      reached = task->result.finished > 0;
+      return task->done;
+    });
+  };
+  for (const std::string& address : addresses) {
+    if (!address.empty() && !visit(address)) {
+      return false;
+    }
+    // A round of all the members finds one that has moved, too.
+    if (address.empty() || !reached) {
+      return visit("");
+    }
+  }
+  return true;
+}
+
+/// These two return what they were still waiting for when the time ran out, or nothing.
+std::string wait_for_key(Driver& driver, const SpaceId& space, const WaitOptions& options,
+                         ProgressTracker& tracker) {
+  KeyWatch watch(options);
+  driver.finish_urgent_work(space);
+  std::string pending = watch.pending(StoreLock(driver).space(space));
+  if (!pending.empty()) {
+    Meter meter(driver, space, tracker);
+    const RunningTask stay(driver, space, StayTask{});
+    stay.await(tracker, [&](StoreLock& lock) {
+      meter.read(lock);
+      pending = watch.pending(lock.space(space));
+      return pending.empty();
+    });
+  }
+  driver.sync();
+  return pending;
+}
+
+std::string wait_for_peers(Driver& driver, const SpaceId& space, const WaitOptions& options,
+                           ProgressTracker& tracker) {
+  if (StoreLock(driver).space(space).config().left) {
+    return "'space resume', since this node has left the space";
+  }
+  if (!StoreLock(driver).space(space).rights().member) {
+    return "a new ticket, since the owner has revoked this node's access";
+  }
+  Meter meter(driver, space, tracker);
+  const RunningTask task(driver, space, WaitTask{options.entries_only, options.copies});
+  std::string pending;
+  std::vector<std::string> neighbours;
+  const bool done = task.await(tracker, [&](StoreLock& lock) {
+    meter.read(lock);
+    pending = task->pending.empty() ? "the peers" : task->pending;
+    if (task->done && !driver.online() && !options.entries_only) {
+      neighbours = neighbours_of(lock, space);
+    }
+    return task->done;
+  });
+  if (!done) {
+    return pending;
+  }
+  return hand_over(driver, space, neighbours, tracker) ? "" : "a peer to fetch this node's content";
+}
+
+SyncTask task_for(const Space& space, const SyncOptions& options) {
+  SyncTask task{.no_cursor = options.no_cursor};
+  if (!options.peer.empty()) {
+    task.address = Address::parse(options.peer).text();
+  }
+  if (!options.scope.empty()) {
+    task.scope = Scope::parse(options.scope).range;
+    if ((space.config().follows() & Ranges{*task.scope}).empty()) {
+      fail(ErrorCode::invalid, "{} is outside this node's scopes; add it with 'scope add'",
+           in_quotes(options.scope));
+    }
+  }
+  require_syncing(space);
+  return task;
+}
+
+void require_welcome(const SyncTask& task) {
+  if (task.result.finished > 0 || task.refused + task.incompatible == 0) {
+    return;
+  }
+  std::string reasons;
+  for (const std::string& error : task.result.errors) {
+    reasons += (reasons.empty() ? "" : "; ") + error;
+  }
+  fail(task.refused > 0 ? ErrorCode::denied : ErrorCode::failed, "{}", reasons);
+}
+
+/// Of some held blobs, drops those that a peer holds and selects. Returns the bytes freed.
+std::uint64_t drop_vouched(Driver& driver, const SpaceId& id, const std::vector<Hash>& hashes,
+                           ProgressTracker& tracker) {
+  const RunningTask task(driver, id, VouchTask{.hashes = hashes});
+  if (!task.await(tracker,
+                  [&](StoreLock& lock) { return lock.space(id).config().left || task->done; })) {
+    fail(ErrorCode::incomplete, "the peers did not say in time what they hold; evict again later");
+  }
+  StoreLock lock(driver);
+  Space& space = lock.space(id);
+  require_syncing(space);
+  std::vector<StoredBlob> blobs;
+  for (std::size_t i = 0; i < task->vouched.size(); ++i) {
+    // The policy may have changed during the wait.
+    if (const ContentRow row = space.content().find(hashes[i]);
+        task->vouched[i] && row.location && !row.selected()) {
+      blobs.push_back({hashes[i], *row.location});
+    }
+  }
+  const std::uint64_t freed = space.drop(blobs);
+  lock.poll();
+  return freed;
+}
+
+/// Adds the next blobs of `traversal` that take room and are not selected.
+void gather_evictable(const ContentTracker& content, LinkTraversal& traversal,
+                      std::vector<Hash>& hashes) {
+  for (std::size_t rows = 0;
+       rows < limits::rows_per_lock && !traversal.done() && hashes.size() < limits::ask_page;
+       ++rows) {
+    const Hash hash = traversal.current().hash;
+    if (const ContentRow row = content.find(hash);
+        row.location && row.location->kind != Location::Kind::lent && !row.selected()) {
+      hashes.push_back(hash);
+    }
+    traversal.advance(content);
+  }
+}
+
+}  // namespace
+
+Status LocalNode::status(SpaceId space, const std::string& scope) {
+  const Range range = scope.empty() ? key_space() : Scope::parse(scope).range;
+  // The queued work may be what stopped the space.
+  if (StoreLock(driver_).engine().failure(space).empty()) {
+    driver_.finish_urgent_work(space);
+  }
+  StoreLock lock(driver_);
+  const Space& in = lock.space(space);
+  const Summary summary = in.index().summary(range);
+  const Totals& totals = in.totals();
+  return {.space = describe(in),
+          .keys = summary.keys,
+          .entries = summary.entries,
+          .fingerprint = summary.fingerprint().hex(),
+          .missing = totals.missing,
+          .missing_bytes = totals.missing_bytes,
+          .stashed = totals.stashed,
+          .conflicts = summary.conflicts,
+          .seq = in.feed().numbers().last().offset + totals.seq,
+          .peers = lock.engine().peers(space),
+          .changes = totals.seq,
+          .stopped = lock.engine().failure(space),
+          .shared_identity = lock.engine().has_twin(steady_now())};
+}
+
+SyncResult LocalNode::sync(SpaceId space, const SyncOptions& options) {
+  SyncTask outcome = task_for(StoreLock(driver_).space(space), options);
+  ProgressTracker tracker(options.patience);
+  Meter meter(driver_, space, tracker);
+  {
+    const RunningTask task(driver_, space, outcome);
+    task.await(tracker, [&](StoreLock& lock) {
+      meter.read(lock);
+      outcome = *task;
+      return outcome.done;
+    });
+  }
+  driver_.finish_work(space);
+  driver_.sync();
+  require_welcome(outcome);
+  if (!outcome.done) {
+    // A session adds its counts only when it ends.
+    SyncResult& result = outcome.result;
+    result.entries_received = std::max(result.entries_received, tracker.progress().entries);
+    result.bytes_received = std::max(result.bytes_received, tracker.progress().bytes);
+    result.errors.emplace_back("timed out");
+  }
+  outcome.result.missing = StoreLock(driver_).space(space).totals().missing;
+  return std::move(outcome.result);
+}
+
+WaitResult LocalNode::wait(SpaceId space, const WaitOptions& options) {
+  if (options.key.empty() && !options.hash.empty()) {
+    fail(ErrorCode::invalid, "a wait for a hash needs the key that is to have it");
+  }
+  ProgressTracker tracker(options.patience, ProgressTracker::Stall::endure);
+  std::string pending;
+  if (!options.key.empty()) {
+    pending = wait_for_key(driver_, space, options, tracker);
+  }
+  if (pending.empty() && (options.key.empty() || options.copies > 0)) {
+    pending = wait_for_peers(driver_, space, options, tracker);
+  }
+  return {.done = pending.empty(),
+          .pending = pending.empty() ? "" : "still waiting for " + pending,
+          .status = status(space, "")};
+}
+
+Explanation LocalNode::why(SpaceId space, const std::string& key) {
+  driver_.finish_urgent_work(space);
+  StoreLock lock(driver_);
+  const Space& in = lock.space(space);
+  const KeyRow row = live_row(in, key);
+  const Entry& entry = row.slots.front().entry;
+  if (const Cid* blob = entry.blob()) {
+    LinkTraversal traversal(in.config().links);
+    traversal.add_root(*blob);
+    if (const auto want =
+            in.totals().missing > 0 ? traversal.seek_want(in.content()) : std::nullopt) {
+      Explanation explanation = lock.engine().explain(space, want->hash);
+      if (want->hash != blob->hash) {
+        explanation.next =
+            fmt::format("It links to {}, which is not here. {}", want->text(), explanation.next);
+      }
+      return explanation;
+    }
+    if (!in.content().find(blob->hash).held()) {
+      return {.state = "excluded",
+              .next = fmt::format("The policy {} does not select it; 'get' fetches it on demand.",
+                                  in_quotes(in.config().policy.text)),
+              .size = entry.size};
+    }
+    if (!in.content().can_serve(blob->hash)) {
+      return {.state = "no-provider",
+              .next = "The file that had its content here has changed or gone.",
+              .size = entry.size};
+    }
+  }
+  return {.state = "held", .next = "The content is here.", .done = entry.size, .size = entry.size};
+}
+
+std::uint64_t LocalNode::evict(SpaceId space, const std::string& prefix, const Patience& patience) {
+  KeyPages pages(driver_, space, prefix_ranges(normal_prefix(prefix)));
+  driver_.finish_work(space);
+  ProgressTracker tracker(patience);
+  std::optional<RunningTask<StayTask>> stay;
+  LinkTraversal traversal;
+  std::vector<Hash> hashes;
+  std::uint64_t freed = 0;
+  while (!pages.done() || !traversal.done()) {
+    if (traversal.done()) {
+      pages.next([&](const Space&, const KeyRow& row) {
+        for (const auto& blob : ContentTracker::Heads::of(row).blobs) {
+          traversal.add_root(blob.cid);
+        }
+      });
+    }
+    gather_evictable(StoreLock(driver_).space(space).content(), traversal, hashes);
+    if (hashes.size() == limits::ask_page ||
+        (pages.done() && traversal.done() && !hashes.empty())) {
+      if (!stay) {
+        stay.emplace(driver_, space, StayTask{});
+      }
+      const std::uint64_t bytes = drop_vouched(driver_, space, hashes, tracker);
+      freed += bytes;
+      tracker.advance(hashes.size(), bytes);
+      hashes.clear();
+    }
+    tracker.check();
+  }
+  driver_.collect(Collector::Reason::routine);
+  return freed;
+}
+
+}  // namespace driftless

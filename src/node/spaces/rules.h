@@ -1,0 +1,21 @@
+#pragma once
+
+#include <functional>
+
+#include "node/driver/driver.h"
+
+namespace driftless {
+
+/// Lets `edit` change a space's configuration, and returns once that is durable.
+void reconfigure(Driver& driver, const SpaceId& space,
+                 const std::function<void(SpaceConfig&)>& edit);
+
+/// Follows a change of policy, scopes or grants: finishes the work that it queued, and tells
+/// subscribers.
+void settle_rules(Driver& driver, const SpaceId& space);
+
+/// These two do nothing if it is there already.
+void add_scope_to(SpaceConfig& config, const std::string& scope);
+void pin_peer(SpaceConfig& config, const std::string& address);
+
+}  // namespace driftless

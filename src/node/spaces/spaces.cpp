@@ -1,0 +1,164 @@
+// Making, joining, leaving and dropping spaces, and moving their owner keys.
+#include "node/describe.h"
+#include "node/local_node.h"
+#include "node/spaces/names.h"
+#include "node/spaces/rules.h"
+
+namespace driftless {
+namespace {
+
+std::vector<SpaceInfo> spaces_in(const Store& store) {
+  std::vector<SpaceInfo> all;
+  for (const auto& [id, space] : store.spaces()) {
+    all.push_back(describe(*space));
+  }
+  std::ranges::sort(all, {}, &SpaceInfo::name);
+  return all;
+}
+
+void require_free(const Store& store, const std::string& name) {
+  check_name(name);
+  if (is_taken(spaces_in(store), name)) {
+    fail(ErrorCode::invalid, "there is already a space named {}; choose another name",
+         in_quotes(name));
+  }
+}
+
+/// For a space that comes with another node's name for it.
+std::string local_name(const Store& store, const std::string& theirs) {
+  return free_name(spaces_in(store), theirs.empty() ? "space" : theirs);
+}
+
+void pin_for_join(SpaceConfig& config, const Ticket& ticket, const JoinOptions& options,
+                  bool new_ticket) {
+  const auto is_issuer = [&](const PinnedPeer& peer) { return peer.issuer == ticket.issuer; };
+  if (!options.peers.empty()) {
+    std::erase_if(config.peers, is_issuer);
+    for (const std::string& address : options.peers) {
+      pin_peer(config, address);
+    }
+  } else if (new_ticket && !ticket.addresses.empty()) {
+    std::erase_if(config.peers, is_issuer);
+    config.peers.push_back({ticket.addresses, ticket.issuer});
+  }
+}
+
+bool has_joined_by(const Space& space, const Ticket& ticket) {
+  const GrantId invite = ticket.chain.back().id(ticket.space);
+  return std::ranges::any_of(
+      space.access_list().grants_of(space.store().node_id()),
+      [&](const GrantId& id) { return space.access_list().grant(id)->parent == invite; });
+}
+
+SpaceConfig config_for_join(const Store& store, const Ticket& ticket, const JoinOptions& options) {
+  const Space* known = store.find(ticket.space);
+  SpaceConfig config = known != nullptr ? known->config() : SpaceConfig{.id = ticket.space};
+  config.left = false;
+  if (!options.name.empty() && options.name != config.name) {
+    require_free(store, options.name);
+    config.name = options.name;
+  } else if (known == nullptr) {
+    config.name = local_name(store, ticket.name);
+  }
+  if (!options.policy.empty()) {
+    config.policy = Policy::parse(options.policy);
+  }
+  if (!options.scopes.empty()) {
+    config.scopes.clear();
+  }
+  for (const std::string& scope : options.scopes) {
+    add_scope_to(config, scope);
+  }
+  pin_for_join(
+      config, ticket, options,
+      ticket.issuer != store.node_id() && (known == nullptr || !has_joined_by(*known, ticket)));
+  config.check();
+  return config;
+}
+
+const Seed& owner_key_in(const SpaceConfig& config) {
+  if (!config.owner_key) {
+    fail(ErrorCode::denied, "the owner key of {} is not on this node", in_quotes(config.name));
+  }
+  return *config.owner_key;
+}
+
+}  // namespace
+
+SpaceInfo LocalNode::create_space(const std::string& name) {
+  StoreLock lock(driver_);
+  Store& store = lock.store();
+  require_free(store, name);
+  SpaceInfo info = describe(own_space(store, name, store.environment().random.seed()));
+  lock.commit();
+  return info;
+}
+
+std::vector<SpaceInfo> LocalNode::spaces() { return spaces_in(StoreLock(driver_).store()); }
+
+SpaceInfo LocalNode::find_space(const std::string& text) {
+  return find_named(spaces(), text, "space");
+}
+
+SpaceInfo LocalNode::join(const std::string& ticket, const JoinOptions& options) {
+  const Ticket parsed = Ticket::parse(ticket);
+  StoreLock lock(driver_);
+  Store& store = lock.store();
+  const bool repeated = store.find(parsed.space) != nullptr;
+  SpaceConfig config = config_for_join(store, parsed, options);
+  // A node's own ticket has nothing to give it.
+  Space& space = repeated && parsed.issuer == store.node_id() ? lock.space(parsed.space)
+                                                              : join_space(store, parsed, config);
+  if (config.encode() != space.config().encode()) {
+    space.configure(std::move(config));
+  }
+  SpaceInfo info = describe(space);
+  lock.commit();
+  if (repeated) {
+    settle_rules(driver_, info.id);
+  }
+  return info;
+}
+
+void LocalNode::leave_space(SpaceId space) {
+  reconfigure(driver_, space, [](SpaceConfig& config) { config.left = true; });
+}
+
+void LocalNode::resume_space(SpaceId space) {
+  StoreLock(driver_).engine().resume(space);
+  reconfigure(driver_, space, [](SpaceConfig& config) { config.left = false; });
+}
+
+void LocalNode::drop_space(SpaceId space) {
+  StoreLock lock(driver_);
+  lock.engine().forget(lock.space(space).id());
+  lock.store().drop_space(space);
+  lock.commit();
+  driver_.collect(Collector::Reason::routine);
+}
+
+std::string LocalNode::export_space_key(SpaceId space) {
+  StoreLock lock(driver_);
+  const SpaceConfig& config = lock.space(space).config();
+  return ExportedKey{ExportedKey::Kind::owner, config.name, owner_key_in(config)}.text();
+}
+
+void LocalNode::remove_space_key(SpaceId space) {
+  // A revocation that is still being carried out needs the key.
+  driver_.finish_work(space);
+  reconfigure(driver_, space, [](SpaceConfig& config) {
+    owner_key_in(config);
+    config.owner_key.reset();
+  });
+}
+
+SpaceInfo LocalNode::import_space_key(const std::string& exported) {
+  const ExportedKey key = ExportedKey::parse(ExportedKey::Kind::owner, exported);
+  StoreLock lock(driver_);
+  SpaceInfo info =
+      describe(own_space(lock.store(), local_name(lock.store(), key.name), key.seed, false));
+  lock.commit();
+  return info;
+}
+
+}  // namespace driftless

@@ -1,0 +1,184 @@
+// A space's events: the durable ones from its feed, and the transient ones in their places between.
+#include <map>
+
+#include "base/fail.h"
+#include "node/describe.h"
+#include "node/local_node.h"
+
+namespace driftless {
+namespace {
+
+[[noreturn]] void refuse_cursor(const Space& space, std::uint64_t number) {
+  fail(ErrorCode::condition,
+       "the feed of {} has no position {}: the node was restored or repaired, or the space was "
+       "joined anew; forget what you have read, and start again from 0",
+       in_quotes(space.config().name), number);
+}
+
+std::string hash_of(const Entry& entry) { return entry.cid ? entry.cid->hash.digest.hex() : ""; }
+
+KeyState state_of(const Space& space, const KeyRow& key) {
+  if (key.slots.empty()) {
+    return {};
+  }
+  const Slot& winner = key.slots.front();
+  return {.live = key.live(),
+          .conflict = key.conflict(),
+          .winner = winner.id,
+          .hash = hash_of(winner.entry),
+          .size = winner.entry.size,
+          .held = winner.entry.is_inline() || content_of(space, winner).held()};
+}
+
+Event event_about(const Space& space, const Slot& slot, bool held) {
+  const Entry& entry = slot.entry;
+  return {.key = entry.key,
+          .author = space.access_list().author_of(entry.writer),
+          .hash = hash_of(entry),
+          .size = entry.size,
+          .done = held ? entry.size : 0,
+          .held = held,
+          .deleted = entry.is_tombstone(),
+          .entry = slot.id};
+}
+
+class FeedSubscription final : public Subscription {
+ public:
+  FeedSubscription(Driver& driver, const SpaceId& space, std::optional<std::uint64_t> since,
+                   bool transient)
+      : driver_(driver), space_(space), transient_(transient) {
+    StoreLock lock(driver);
+    const Space& in = lock.space(space);
+    const EventNumbers numbers = in.feed().numbers();
+    const auto run = since ? numbers.find(*since, in.totals().seq) : numbers.last();
+    if (!run) {
+      refuse_cursor(in, *since);
+    }
+    run_ = *run;
+    since_ = since ? *since - run_.offset : in.totals().seq;
+    space_number_ = in.number();
+    next_transient_ = lock.transient_events().end();
+  }
+
+  std::vector<Event> next(std::chrono::milliseconds timeout, std::stop_token stop) override {
+    const Patience patience{.timeout = timeout, .stop = std::move(stop)};
+    ProgressTracker tracker(patience);
+    std::vector<Event> events;
+    // A page of the feed may hold no event, and then the next is read at once.
+    const auto ready = [&](StoreLock& lock) { return read_page(lock, events) || !events.empty(); };
+    try {
+      while (driver_.await(tracker, ready) && events.empty()) {
+      }
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::cancelled) {
+        throw;
+      }
+    }
+    return events;
+  }
+
+ private:
+  /// Returns whether the feed has more.
+  bool read_page(StoreLock& lock, std::vector<Event>& events) {
+    const Space& space = lock.space(space_);
+    if (space.number() != space_number_) {
+      refuse_cursor(space, run_.offset + since_);
+    }
+    const Seq end = space.totals().seq;
+    std::size_t rows = 0;
+    if (since_ < end) {
+      const EventNumbers numbers = space.feed().numbers();
+      auto next_run = numbers.after(run_);
+      space.feed().scan(since_, [&](Seq seq, const FeedRow& row) {
+        for (; next_run && next_run->start < seq; next_run = numbers.after(run_)) {
+          run_ = *next_run;
+        }
+        add_transient_events(lock, seq - 1, events);
+        if (auto event = event_at(space, seq, row)) {
+          event->seq = run_.offset + seq;
+          events.push_back(std::move(*event));
+        }
+        since_ = seq;
+        return ++rows < limits::rows_per_lock;
+      });
+    }
+    if (rows == limits::rows_per_lock) {
+      return true;
+    }
+    since_ = std::max(since_, end);
+    add_transient_events(lock, end, events);
+    return false;
+  }
+
+  void add_transient_events(StoreLock& lock, Seq through, std::vector<Event>& events) {
+    for (; transient_; ++next_transient_) {
+      const TransientEventLog::Posted* posted =
+          lock.transient_events().seek(space_, next_transient_);
+      if (posted == nullptr || posted->after > through) {
+        return;
+      }
+      events.push_back(posted->transient_event.event);
+    }
+  }
+
+  std::optional<Event> event_at(const Space& space, Seq seq, const FeedRow& row) {
+    if (row.kind == FeedRow::Kind::blob || is_control(row.position)) {
+      return std::nullopt;
+    }
+    const KeyRow key = space.index().row(row.position);
+    KeyState state = state_of(space, key);
+    const bool ready = row.kind == FeedRow::Kind::ready;
+    const auto slot = std::ranges::find(key.slots, seq, ready ? &Slot::ready_seq : &Slot::seq);
+    Event event;
+    if (row.kind == FeedRow::Kind::voided) {
+      event = key.slots.empty() ? Event{.key = key_at(row.position)}
+                                : event_about(space, key.slots.front(), state.held);
+      event.type = Event::Type::voided;
+    } else if (slot == key.slots.end()) {
+      return std::nullopt;
+    } else if (ready) {
+      event = event_about(space, *slot, true);
+      event.type = Event::Type::content_ready;
+    } else {
+      event = event_about(space, *slot, !slot->awaited);
+      // The owner's seal on another's entry is made here, and the entry still was not.
+      const bool local = row.origin == local_origin &&
+                         space.access_list().node_of(slot->entry.writer) == space.store().node_id();
+      event.type = local ? Event::Type::insert_local : Event::Type::insert_remote;
+      event.peer = sender(space, row.origin);
+    }
+    event.state = std::move(state);
+    return event;
+  }
+
+  std::optional<NodeId> sender(const Space& space, Origin origin) {
+    const auto [known, is_new] = senders_.try_emplace(origin);
+    if (is_new && origin != local_origin) {
+      for (const auto& [id, issued] : space.access_list().grants()) {
+        if (const auto node = id_cast<NodeId>(issued.grant.subject); origin_of(node) == origin) {
+          known->second = node;
+        }
+      }
+    }
+    return known->second;
+  }
+
+  Driver& driver_;
+  SpaceId space_;
+  bool transient_;
+  SpaceNumber space_number_ = 0;  ///< It changes if the space is dropped and joined again.
+  EventNumbers::Run run_;
+  Seq since_ = 0;
+  std::uint64_t next_transient_ = 0;
+  std::map<Origin, std::optional<NodeId>> senders_;
+};
+
+}  // namespace
+
+std::unique_ptr<Subscription> LocalNode::subscribe(SpaceId space,
+                                                   std::optional<std::uint64_t> since,
+                                                   bool transient) {
+  return std::make_unique<FeedSubscription>(driver_, space, since, transient);
+}
+
+}  // namespace driftless

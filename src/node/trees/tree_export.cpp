@@ -1,0 +1,128 @@
+// Copies a space's winners out as files.
+#include <climits>
+
+#include "base/fail.h"
+#include "node/entries/blob_reader.h"
+#include "node/entries/key_pages.h"
+#include "node/local_node.h"
+#include "node/trees/export_directory.h"
+
+namespace driftless {
+namespace {
+
+struct Winner {
+  Entry entry;
+  std::optional<StoredBlob> blob;
+};
+
+class TreeExport {
+ public:
+  TreeExport(Driver& driver, const SpaceId& space, const std::string& directory,
+             const TreeOptions& options)
+      : driver_(driver),
+        space_(space),
+        prefix_(normal_prefix(options.prefix)),
+        tracker_(options.patience),
+        directory_(directory, options.force) {}
+
+  TreeResult run() {
+    for (KeyPages pages(driver_, space_, prefix_ranges(prefix_)); !pages.done();) {
+      std::vector<Winner> winners;
+      pages.next([&](const Space& space, const KeyRow& row) {
+        if (row.live()) {
+          const Entry& entry = row.slots.front().entry;
+          const Cid* blob = entry.blob();
+          winners.push_back(
+              {entry, blob != nullptr ? space.content().open(blob->hash) : std::nullopt});
+        }
+      });
+      for (const Winner& winner : winners) {
+        put_or_skip(winner);
+        tracker_.advance(1, 0);
+      }
+    }
+    directory_.sync();
+    return std::move(result_);
+  }
+
+ private:
+  void put_or_skip(const Winner& winner) {
+    try {
+      put(winner);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::failed) {
+        throw;
+      }
+      result_.skipped.emplace_back(error.what());
+    }
+  }
+
+  void put(const Winner& winner) {
+    const Entry& entry = winner.entry;
+    const auto meta = decode_meta(entry.meta);
+    const auto kind = meta ? meta->kind : FileMeta::Kind::file;
+    if (kind == FileMeta::Kind::directory) {
+      if (entry.key != prefix_) {
+        directory_.put_directory(path_of(entry.key));
+      }
+      return;
+    }
+    const std::uint64_t size = winner.blob ? winner.blob->location.size : entry.size;
+    const bool written =
+        meta && kind == FileMeta::Kind::symlink
+            ? put_symlink(winner, size, *meta)
+            : directory_.put_file(path_of(entry.key), {entry.cid.value().hash, size, meta},
+                                  [&](const Sink& sink) { return fill(winner, sink); });
+    result_.files += written ? 1U : 0U;
+    result_.bytes += written ? size : 0;
+    result_.missing += written ? 0U : 1U;
+  }
+
+  bool put_symlink(const Winner& winner, std::uint64_t size, const FileMeta& meta) {
+    if (size >= PATH_MAX) {
+      fail(ErrorCode::failed, "the target of the symlink {} is too long",
+           in_quotes(winner.entry.key));
+    }
+    std::string target;
+    if (!fill(winner, [&](ByteView piece) { target += piece; })) {
+      return false;
+    }
+    directory_.put_symlink(path_of(winner.entry.key), target, meta);
+    return true;
+  }
+
+  bool fill(const Winner& winner, const Sink& sink) {
+    if (winner.entry.is_inline()) {
+      sink(winner.entry.value);
+      return true;
+    }
+    ByteRange range = all_bytes;
+    return winner.blob && read_held(driver_, space_, *winner.blob, range, sink, tracker_);
+  }
+
+  /// The inverse of an import under the same prefix. The prefix's own key keeps its name.
+  [[nodiscard]] std::string path_of(const std::string& key) const {
+    if (prefix_.empty()) {
+      return key;
+    }
+    return key.substr(key == prefix_ ? key.rfind('/') + 1 : prefix_.size() + 1);
+  }
+
+  Driver& driver_;
+  SpaceId space_;
+  std::string prefix_;
+  ProgressTracker tracker_;
+  ExportDirectory directory_;
+  TreeResult result_;
+};
+
+}  // namespace
+
+TreeResult LocalNode::export_tree(SpaceId space, const std::string& directory,
+                                  const TreeOptions& options) {
+  // Also refuses an unknown space before any directory is made.
+  driver_.finish_urgent_work(space);
+  return TreeExport(driver_, space, directory, options).run();
+}
+
+}  // namespace driftless

@@ -1,0 +1,46 @@
+// Making, joining and governing spaces: each function signs records and admits them.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/ticket.h"
+#include "store/store.h"
+
+namespace driftless {
+
+/// A space owned by `owner_key`, of which this node is a member. If the space is here already, it
+/// gains the key. Names are not checked for being unique.
+Space& own_space(Store& store, const std::string& name, const Seed& owner_key,
+                 bool just_created = true);
+
+/// Joins by `ticket`. A space that is new here starts as `config`; one that is not is left as it
+/// is, but for the grant. Throws `denied` if the ticket is known to have been revoked.
+Space& join_space(Store& store, const Ticket& ticket, const SpaceConfig& config);
+
+/// A ticket without addresses. Throws `denied` unless this node holds as much itself.
+Ticket issue_invite(Space& space, Access access, const std::string& prefix);
+
+/// These two are for the owner, and throw `denied` on any other node, or `not_found`.
+void close_invite(Space& space, const GrantId& invite);
+void revoke_member(Space& space, const NodeId& member);
+/// The other members all of whose grants rest on those of `member`.
+std::vector<NodeId> dependants_of(const Space& space, const NodeId& member);
+
+/// Makes a new identity, grants it all that this node may do in each space, and stores it for the
+/// next opening. If any space cannot be passed on, it throws `denied` and changes nothing.
+NodeId renew_identity(Store& store);
+
+/// How others can reach this node.
+struct Advertisement {
+  std::string name;
+  std::vector<std::string> addresses;
+  std::vector<NodeId> relays;
+
+  friend bool operator==(const Advertisement&, const Advertisement&) = default;
+};
+
+/// Signs a new address record, unless the one that stands says the same and `afresh` is not set.
+void publish_address(Space& space, const Advertisement& advertisement, bool afresh);
+
+}  // namespace driftless

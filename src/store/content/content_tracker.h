@@ -1,0 +1,126 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "store/content/file_accounts.h"
+#include "store/content/lent_files.h"
+#include "store/feed.h"
+
+namespace driftless {
+
+struct Want {
+  WantNumber number = 0;
+  Hash hash;
+};
+
+/// Which blobs a space keeps, selects, holds and wants.
+///
+/// Heads and blocks *refer* to blobs, and each blob counts its references. Everything else follows
+/// from a row's counts when the transaction ends: selected and not held is a want, held and not
+/// kept is garbage, and a held block that is kept or selected passes that on to its links.
+class ContentTracker {
+ public:
+  ContentTracker(SpaceState& state, Feed& feed, FileAccounts& files, BlobStore& blobs,
+                 const CodecSet& followed)
+      : state_(state), feed_(feed), files_(files), blobs_(blobs), followed_(followed) {}
+
+  /// An empty row if the space has never heard of the blob.
+  [[nodiscard]] ContentRow find(const Hash& hash) const;
+  /// The blob, pinned for reading, if it is held.
+  [[nodiscard]] std::optional<StoredBlob> open(const Hash& hash) const;
+  /// Whether the blob's bytes can be read now: it is held, and if it is lent, a file is unchanged.
+  [[nodiscard]] bool can_serve(const Hash& hash, const ContentRow& row) const;
+  [[nodiscard]] bool can_serve(const Hash& hash) const { return can_serve(hash, find(hash)); }
+  [[nodiscard]] const LentFiles& lent_files() const { return lent_files_; }
+  /// The blobs whose encoded hash starts with `short_id`.
+  [[nodiscard]] std::vector<std::pair<Hash, ContentRow>> matching(ByteView short_id) const;
+  /// Visits them until `visit` returns false.
+  void referrers(const Hash& hash, const std::function<bool(const Referrer&)>& visit) const;
+  /// A block's distinct link targets: none if it is malformed, or neither held nor expanded.
+  [[nodiscard]] std::vector<Cid> targets(const Cid& block) const;
+  /// Visits the wants above `after`, or going backward from the newest down to there.
+  void wants(WantNumber after, const std::function<bool(const Want&)>& visit,
+             Direction direction = Direction::forward) const;
+  /// The oldest live want, or else the number that the next will have.
+  [[nodiscard]] WantNumber oldest_want() const;
+
+  /// How the heads of one key refer to blobs.
+  struct Heads {
+    struct Blob {
+      Cid cid;
+      std::uint64_t size = 0;
+    };
+    std::vector<Blob> blobs;  ///< Distinct, the winner's first.
+    bool selected = false;
+
+    static Heads of(const KeyRow& row);
+  };
+  void rebind(ByteView position, const Heads& before, const Heads& after);
+
+  /// As `find`, for a blob that this transaction is about to refer to.
+  bool holds(const Hash& hash) { return edit(hash).held(); }
+  /// Takes the blob, or releases its bytes if those that are held already serve as well.
+  void hold(const StoredBlob& blob);
+  /// Forgets a held blob's bytes. If it is selected, it is wanted again.
+  void drop(const Hash& hash);
+  void relocate(const Hash& hash, const Location& location);
+  /// Serves a held blob from these files and no others, and frees the node's own copy.
+  void lend(const Hash& hash, std::vector<LentFile> files);
+  /// The same for the file at `path` as it is now, and the blob's other files that are unchanged.
+  void add_lent_file(const Hash& hash, const std::string& path);
+
+  /// Each takes one bounded step through a durable queue.
+  void grow();
+  void shrink();
+  void refollow();
+
+  /// Ends the transaction. Returns the blobs that have come to entries that were here before.
+  std::vector<Hash> flush();
+
+ private:
+  struct Open {
+    Hash hash;
+    ContentRow row;
+    ContentRow before;
+  };
+  enum class Trend : std::uint8_t { growing, shrinking };
+
+  ContentRow& edit(const Hash& hash);
+  void keep(const Cid& target, const Bytes& referrer, bool kept);
+  void select(const Cid& target, bool selected);
+
+  [[nodiscard]] CodecSet should_follow(const ContentRow::Counts& counts) const;
+  void schedule(const Cid& block);
+  void enqueue(Trend trend, const Cid& block);
+  void take_queued(Trend trend);
+  void propagate(const Cid& block);
+  void cascade();
+  /// Empty if the block's bytes are not here, or have rotted.
+  [[nodiscard]] std::optional<std::vector<Cid>> parse_targets(const Cid& block) const;
+
+  void settle_want(Open& open);
+  void settle_garbage(Open& open);
+  void settle_holding(Open& open);
+
+  SpaceState& state_;
+  Feed& feed_;
+  FileAccounts& files_;
+  BlobStore& blobs_;
+  const CodecSet& followed_;
+  LentFiles lent_files_{state_};
+
+  /// The rows that this transaction has touched, in order, so that wants are numbered as they came.
+  std::deque<Open> open_;
+  std::unordered_map<Hash, Open*> open_by_hash_;
+  std::deque<Cid> due_;     ///< Blocks to propagate before the transaction ends.
+  bool shrinking_ = false;  ///< This transaction is a step through the shrinking queue.
+};
+
+/// The key of a blob's row in the garbage table.
+Bytes garbage_key(const Hash& hash, const ContentRow::Garbage& garbage);
+
+}  // namespace driftless

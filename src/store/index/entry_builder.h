@@ -1,0 +1,62 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "store/space.h"
+
+namespace driftless {
+
+/// An entry before it has a writer, a timestamp and a `seen`.
+struct Draft {
+  std::string key;
+  std::optional<Cid> cid;  ///< Empty for a tombstone.
+  std::uint64_t size = 0;
+  Bytes value;  ///< The content, if it is plain and at most `limits::inline_bytes`.
+  Bytes meta;
+  /// As in `Change`. A tombstone is a head too, but a key without a value also passes for none.
+  std::optional<std::vector<EntryId>> if_heads;
+  std::optional<std::vector<EntryId>> based_on;
+
+  /// For at most `limits::inline_bytes` of plain content.
+  static Draft inline_value(std::string key, Bytes value);
+};
+
+/// Turns one author's drafts into a parcel for `admit`, which must follow with no change between:
+///
+///     space.admit(builder.seal(), local_origin, blobs);
+class EntryBuilder {
+ public:
+  EntryBuilder(const Space& space, const AuthorId& author);
+
+  /// At most one draft a key. Throws `invalid`, `denied` or `condition`. Returns false, having
+  /// added nothing, if `skip_unchanged` and the key's only head says the same.
+  bool add(Draft draft, bool skip_unchanged = false);
+  /// Writes a voided entry of this node again, superseding only what it had.
+  void repeat(const Slot& slot);
+  /// The entries, and the author's grants if they are new.
+  Parcel seal();
+
+ private:
+  struct Writer {
+    WriterId id;
+    Grant grant;
+    std::vector<Entry> entries;
+  };
+
+  Writer& writer_for(const std::string& key);
+  void append(Draft draft, const KeyRow& row, Timestamp earliest);
+
+  const Space& space_;
+  KeyPair key_;
+  Ranges follows_;
+  Timestamp now_;
+  std::vector<Writer> writers_;  ///< One for each of the node's grants to write.
+};
+
+/// Sorts one writer's entries and seals them, in as few seals as will do.
+std::vector<Sealed> seal_all(const SpaceId& space, std::vector<Entry> entries, const KeyPair& key,
+                             const std::optional<RecordId>& after = {});
+
+}  // namespace driftless

@@ -1,0 +1,36 @@
+// How every part of the store opens RocksDB, and reports its errors.
+#pragma once
+
+#include <rocksdb/db.h>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "base/files/descriptor.h"
+
+namespace driftless {
+
+rocksdb::Options tuned_options(rocksdb::Env* files = rocksdb::Env::Default());
+
+/// Throws unless `status` is good. `action` completes "cannot ... the database".
+void check_rocks(const rocksdb::Status& status, std::string_view action);
+/// Throws `corrupt`, and says how to go on.
+[[noreturn]] void fail_damaged(std::string_view cause);
+/// Whether `status` means that a file is damaged or missing, rather than out of reach for now.
+bool is_damage(const rocksdb::Status& status);
+
+/// Taken before RocksDB's own lock, which comes only after it has already touched its files.
+class DirectoryLock {
+ public:
+  /// Makes the directory if need be. Throws `busy` if it is locked already.
+  explicit DirectoryLock(const std::string& directory);
+
+  /// Free bytes on the directory's disk; unlimited if it does not tell.
+  [[nodiscard]] std::uint64_t room() const;
+
+ private:
+  Descriptor descriptor_;
+};
+
+}  // namespace driftless

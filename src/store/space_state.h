@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <utility>
+#include <vector>
+
+#include "base/files/file_stat.h"
+#include "store/rows.h"
+#include "store/tables.h"
+
+namespace driftless {
+
+/// All that the store takes from the world besides its disks. A simulation supplies its own.
+struct Environment {
+  std::function<Timestamp()> clock = wall_now;
+  Random random = Random::from_system();
+  std::function<bool(const PublicKey&, ByteView, const Signature&)> verify = verify_signature;
+  /// Inspects a file that the user has lent.
+  std::function<std::optional<FileStat>(const std::string&)> stat_of = FileStat::of_path;
+};
+
+/// What committed transactions did, for waking the engine. Whatever must not be lost is in a row.
+struct CommitEffects {
+  std::vector<EntryId> admitted;  ///< Entries and control records; only the newest of a flood.
+  std::vector<std::pair<Seq, Seq>> replaced;  ///< A slot's old feed row, and its new one.
+  std::vector<Hash> settled;                  ///< Blobs that are now held, or no longer wanted.
+  /// The lowest want that went and may have left others in its stead: it was cancelled, or was
+  /// for a block with links. Zero for none.
+  WantNumber succeeded = 0;
+  std::vector<NodeId> moved;  ///< Members with a new address record or a new grant.
+  bool access = false;        ///< A node's grant, a revocation or a closing came.
+  bool verdict = false;       ///< A revocation or a closing did.
+  bool config = false;        ///< The space's configuration changed.
+  bool recompare = false;     ///< Entries were removed, so cursors no longer tell what is here.
+  bool content_lost = false;  ///< A blob that was held is wanted again.
+
+  void note_succeeded(WantNumber want) {
+    succeeded = succeeded == 0 || (want != 0 && want < succeeded) ? want : succeeded;
+  }
+  void append(const CommitEffects& later);
+};
+
+/// The state that the parts of one space share.
+struct SpaceState {
+  SpaceNumber number;
+  SpaceTables tables;
+  Environment& environment;
+  Totals totals;
+  CommitEffects effects;  ///< Of the open transaction.
+};
+
+}  // namespace driftless

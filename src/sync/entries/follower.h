@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+
+#include "sync/entries/recent_entries.h"
+#include "sync/session/peer.h"
+
+namespace driftless {
+
+/// Reads one peer's feed: admits what it pushes and pulls what it announces.
+class Follower {
+ public:
+  Follower(Peer& peer, RecentEntries& recent_entries, const Cursor& start);
+  Follower(const Follower&) = delete;
+  Follower& operator=(const Follower&) = delete;
+  ~Follower();
+
+  void receive(const wire::Feed& message);
+  void receive(const wire::Pulled& message);
+  void poll(Instant now);
+
+  /// Every entry up to here, or its successor, has been admitted or refused.
+  [[nodiscard]] const Cursor& cursor() const { return reached_.cursor; }
+  /// Likewise, the newest barrier.
+  [[nodiscard]] std::uint64_t barrier() const { return reached_.barrier; }
+  [[nodiscard]] bool idle() const { return announced_.empty(); }
+
+ private:
+  struct Announcement {
+    enum class State : std::uint8_t { waiting, pulled, settled };
+    AnnouncedId id;
+    State state = State::waiting;
+    /// However often others claim it, it is pulled by then.
+    Instant latest = never;
+  };
+  /// A place in the feed, which is reached once this many announcements are settled.
+  struct Mark {
+    Cursor cursor;
+    std::uint64_t barrier = 0;
+    std::uint64_t announcements = 0;
+  };
+
+  void pull_waiting(Instant now);
+  void advance();
+
+  Peer& peer_;
+  RecentEntries& recent_entries_;
+  std::deque<Announcement> announced_;  ///< From number `settled_` on.
+  std::uint64_t settled_ = 0;
+  std::uint64_t acknowledged_ = 0;
+  std::deque<std::uint64_t> pulled_;
+  std::deque<Mark> marks_;
+  Mark reached_;
+};
+
+}  // namespace driftless

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+
+#include "sync/session/peer.h"
+
+namespace driftless {
+
+/// Bytes of an id in an announcement: too many for a writer to make two entries share them.
+constexpr std::size_t announced_id_bytes = 16;
+
+/// The last row before those that a session sends.
+Seq replay_start(wire::Replay replay, Seq cursor, Seq stated);
+
+/// Sends this node's feed to one peer. Its own writes are pushed, and others' are announced, so
+/// that each node gets about one copy of an entry however many neighbours it has.
+class Publisher {
+ public:
+  /// The peer last read to `cursor`, and has been told that the feed ended at `stated`.
+  Publisher(Peer& peer, wire::Replay replay, Seq cursor, const Cursor& stated);
+
+  void pull(const wire::Pull& message);
+  void acknowledge(std::uint64_t announcements);
+  void add_barrier(std::uint64_t number);
+  void note(const CommitEffects& effects);
+  void poll(Instant now);
+
+  /// All up to the stated place has been sent.
+  [[nodiscard]] bool replayed() const { return sent_ >= stated_; }
+  [[nodiscard]] bool idle() const { return pulls_.empty() && (at_horizon_ || sent_ == end()); }
+
+ private:
+  struct Announcement {
+    Position position;
+    WriterId writer;
+  };
+  struct Barrier {
+    std::uint64_t number = 0;
+    Seq target = 0;
+  };
+  struct FeedBatch;
+
+  [[nodiscard]] Seq end() const { return peer_.space.totals().seq; }
+  [[nodiscard]] bool has_credit() const;
+  [[nodiscard]] bool concerns(Seq seq, const FeedRow& row);
+  void send_batch(Instant now);
+  void add_slot(Seq seq, const FeedRow& row, FeedBatch& batch);
+  [[nodiscard]] bool should_tell_position(Instant now);
+  void hold_barriers_while_voiding();
+  void answer_pulls();
+
+  Peer& peer_;
+  wire::Replay replay_;
+  Seq stated_;
+  Seq sent_;
+  Cursor told_;
+  Instant told_at_;
+  /// A visit stops at the first new row that it would have to send, or it might never end.
+  bool at_horizon_ = false;
+
+  std::deque<Announcement> announced_;  ///< From number `acknowledged_` on.
+  std::uint64_t acknowledged_ = 0;
+  std::deque<Announcement> pulls_;
+  std::deque<Barrier> barriers_;
+  bool voiding_ = false;  ///< The barriers wait for a revocation to be carried out.
+};
+
+}  // namespace driftless

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <unordered_set>
+
+#include "base/clock.h"
+#include "store/space_state.h"
+
+namespace driftless {
+
+/// The first half of an entry's or record's id.
+using AnnouncedId = std::pair<std::uint64_t, std::uint64_t>;
+AnnouncedId announced_id(ByteView id);
+
+/// What has lately come to a space or is on its way, so that of several neighbours that announce
+/// an entry only one is asked. Forgetting costs a second copy and nothing else.
+class RecentEntries {
+ public:
+  void note(const CommitEffects& effects);
+  [[nodiscard]] bool has(const AnnouncedId& id) const { return recent_.contains(id); }
+
+  /// When another session may pull `id`: no later than `now` unless one is pulling it already.
+  [[nodiscard]] Instant free_at(const AnnouncedId& id) const;
+  void claim(const AnnouncedId& id, Instant until) { claims_[id] = until; }
+  void release(const AnnouncedId& id) { claims_.erase(id); }
+
+ private:
+  struct Hasher {
+    std::size_t operator()(const AnnouncedId& id) const noexcept { return id.first; }
+  };
+
+  std::unordered_set<AnnouncedId, Hasher> recent_;
+  std::deque<AnnouncedId> order_;
+  std::map<AnnouncedId, Instant> claims_;
+};
+
+}  // namespace driftless

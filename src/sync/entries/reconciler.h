@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <set>
+
+#include "sync/session/peer.h"
+
+namespace driftless {
+
+/// One side of a range-based set reconciliation.
+///
+/// It works on the live index, not a snapshot. Whatever changes meanwhile is in the feed, which
+/// is already being followed, so one descent is enough and always ends. Ranges are independent:
+/// their answers stream out as the link has room, with a window for each level of the descent.
+class Reconciler {
+ public:
+  explicit Reconciler(Peer& peer) : peer_(peer) {}
+
+  /// The dialler's opening, for one range or set of ranges in which the fingerprints differ.
+  void start(const Ranges& ranges, std::uint64_t peer_entries);
+  void receive(const wire::Reconcile& message);
+  void poll();
+
+  /// Both sides have all that the other had. Each side can tell by itself.
+  [[nodiscard]] bool finished() const;
+  /// Whether this side has something to send.
+  [[nodiscard]] bool busy() const;
+
+ private:
+  struct Item {
+    enum class Kind : std::uint8_t {
+      fingerprint,  ///< Of the sender's entries in the range.
+      ids,          ///< The sender has just these: send it the rest, and ask for those unknown.
+      need,         ///< Send these.
+    };
+    Kind kind = Kind::fingerprint;
+    Range range;
+    std::set<std::uint64_t> values;
+    bool ends_frame = false;
+    std::set<std::uint64_t> passed;  ///< Ids dealt with in the row at `range.begin`.
+    Position first;                  ///< `range.begin` as it came.
+  };
+  /// The items that go out at one level, and the peer's items that they answer.
+  struct Level {
+    std::deque<Item> to_answer;
+    std::deque<Item> to_send;
+    std::uint32_t frames_to_answer = 0;
+    std::uint32_t unanswered_frames = 0;
+  };
+
+  [[nodiscard]] Ranges within(const Range& range) const;
+  [[nodiscard]] std::uint64_t fingerprint(const Summary& summary) const;
+  [[nodiscard]] std::uint64_t short_id(const EntryId& id) const;
+
+  void send_frame(std::uint32_t number, Level& level);
+  /// Returns false if the parcel filled up first.
+  bool answer(Item& item, Level& level, ParcelBuilder& parcel, std::size_t budget);
+  bool send_entries(Item& item, ParcelBuilder& parcel, std::size_t budget);
+  void describe(const Range& range, std::uint64_t entries, std::size_t ways, Level& level);
+
+  static void encode(const Item& item, Position& previous, Encoder& out);
+  static Item decode(Position& previous, Decoder& in);
+
+  Peer& peer_;
+  /// Deepest first: those frames are the ones that free the windows of the others.
+  std::map<std::uint32_t, Level, std::greater<>> levels_;
+  bool started_ = false;
+  bool peer_has_more_ = false;
+  std::uint64_t items_sent_ = 0;
+  std::uint64_t items_received_ = 0;
+};
+
+}  // namespace driftless

@@ -1,0 +1,113 @@
+#include "sync/fetch/download.h"
+
+#include <algorithm>
+
+#include "base/limits.h"
+#include "driftless/error.h"
+#include "store/content/collector.h"
+
+namespace driftless {
+
+GroupRange groups_in(const wire::GetRange& range) {
+  const GroupRange groups{range.first_group(), range.first_group() + range.groups()};
+  expect(range.size() <= limits::blob_bytes && is_within(groups, range.size(), UINT64_MAX),
+         "a range lies outside its blob");
+  return groups;
+}
+
+void set_range(wire::GetRange& range, const Hash& hash, std::uint64_t size, GroupRange groups) {
+  range.set_hash(hash.encoded());
+  range.set_size(size);
+  range.set_first_group(groups.begin);
+  range.set_groups(groups.end - groups.begin);
+}
+
+Download::Download(Space& space, const Hash& hash, std::uint64_t size,
+                   const std::optional<Hash>& basis)
+    : hash_(hash),
+      size_(size),
+      partial_(space.store().blobs().open_partial(partial_name(space, hash), hash.digest, size)),
+      groups_(partial_->groups()) {
+  if (basis && size > limits::packed_blob_bytes) {
+    basis_ = space.content().open(*basis);
+  }
+  if (basis_ && is_large(basis_->hash, basis_->location.size)) {
+    to_outline_ = Groups{{0, group_count(std::min(size, basis_->location.size))}} - groups_;
+  }
+}
+
+std::uint64_t Download::verified_bytes() const {
+  std::uint64_t bytes = 0;
+  for (const GroupRange& run : groups_) {
+    bytes += std::min(run.end * limits::group_bytes, size_) - run.begin * limits::group_bytes;
+  }
+  return bytes;
+}
+
+GroupRange Download::pick(const Groups& free, std::uint64_t most) const {
+  // Whole slices, in line with the tree, have the shortest proofs.
+  const std::uint64_t start = start_ - start_ % limits::slice_groups;
+  const auto ahead = std::ranges::find_if(free, [&](const auto& run) { return run.end > start; });
+  const GroupRange run =
+      ahead == free.end() ? free.front() : GroupRange{std::max(ahead->begin, start), ahead->end};
+  return {run.begin, std::min(run.end, run.begin + most)};
+}
+
+void Download::add(const wire::Slice& slice) {
+  const GroupRange groups = groups_in(slice.range());
+  try {
+    if (!slice.range().outline()) {
+      partial_->add(groups, slice.proof(), slice.data());
+    } else if (basis_) {
+      partial_->add_outline(groups, slice.proof(), *basis_);
+    }
+  } catch (const Error&) {
+    groups_ = partial_->groups();
+    throw;
+  }
+  groups_ = partial_->groups();
+  to_outline_.remove(groups);
+}
+
+std::optional<Slice> Download::slice(GroupRange groups) {
+  try {
+    return partial_->slice(groups);
+  } catch (const Error&) {
+    groups_ = partial_->groups();
+    return std::nullopt;
+  }
+}
+
+wire::Have Download::have() const {
+  wire::Have have;
+  have.set_hash(hash_.encoded());
+  have.set_size(size_);
+  for (const GroupRange& run : groups_) {
+    if (static_cast<std::size_t>(have.runs_size()) < 2 * limits::have_runs) {
+      have.add_runs(run.begin);
+      have.add_runs(run.end - run.begin);
+    }
+  }
+  return have;
+}
+
+bool Download::take_growth(bool resting) {
+  const std::uint64_t bytes = verified_bytes();
+  if (size_ <= limits::packed_blob_bytes ||
+      bytes < told_bytes_ + (resting ? 1 : limits::have_every_bytes)) {
+    return false;
+  }
+  told_bytes_ = bytes;
+  return true;
+}
+
+bool Download::take_progress(Instant now) {
+  if (now < next_report_ || verified_bytes() == reported_bytes_) {
+    return false;
+  }
+  reported_bytes_ = verified_bytes();
+  next_report_ = now + limits::progress_every;
+  return true;
+}
+
+}  // namespace driftless

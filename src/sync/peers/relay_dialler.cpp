@@ -1,0 +1,198 @@
+#include "sync/peers/relay_dialler.h"
+
+#include <algorithm>
+
+#include "base/limits.h"
+#include "sync/peers/relay_reservations.h"
+
+namespace driftless {
+
+RelayDialler::RelayDialler(SyncContext& context, Sessions& sessions, const Swarm& swarm)
+    : context_(context), sessions_(sessions), swarm_(swarm) {}
+
+bool RelayDialler::intercept(const WireEvent& event) {
+  const auto found = attempts_.find(std::visit([](const auto& any) { return any.id; }, event));
+  if (found == attempts_.end()) {
+    return false;
+  }
+  Attempt& attempt = found->second;
+  const auto* closed = std::get_if<Closed>(&event);
+  if (attempt.stage != Stage::abandoned &&
+      (closed == nullptr || closed->incompatible || relays_of(attempt).empty())) {
+    attempts_.erase(found);
+    return false;
+  }
+  if (closed != nullptr) {
+    if (attempt.stage == Stage::direct || attempt.stage == Stage::direct_again) {
+      attempt.direct_failed = true;
+      attempt.failure = closed->reason;
+    }
+    attempt.stage = Stage::none;
+  }
+  return true;
+}
+
+void RelayDialler::receive(Session& relay, const wire::Circuit& circuit) {
+  const auto found = attempts_.find(circuit.call());
+  if (found == attempts_.end() || found->second.calling != relay.id()) {
+    return;
+  }
+  Attempt& attempt = found->second;
+  attempt.calling = 0;
+  if (circuit.secret().empty()) {
+    return;
+  }
+  attempt.circuit = Dial{attempt.direct.id, relay_addresses(relay, swarm_), attempt.direct.expect,
+                         Digest::from_bytes(circuit.secret())};
+  if (attempt.stage == Stage::direct) {
+    attempt.stage = Stage::abandoned;
+    context_.outbox.act(Close{attempt.direct.id});
+  }
+}
+
+std::vector<Closed> RelayDialler::poll(Instant now) {
+  for (Dial& dial : sessions_.take_dials()) {
+    const ConnectionId id = dial.id;
+    // It may have been answered already, if the space was paused.
+    if (const Session* session = sessions_.find(id); session != nullptr && !session->connection()) {
+      attempts_.emplace(id, Attempt{std::move(dial), now + limits::direct_head_start});
+    }
+  }
+  std::vector<Closed> failed;
+  for (auto each = attempts_.begin(); each != attempts_.end();) {
+    if (advance(each->second, now)) {
+      ++each;
+      continue;
+    }
+    failed.push_back({each->first, each->second.failure + "; no relay could reach it"});
+    each = attempts_.erase(each);
+  }
+  probe(now);
+  std::erase_if(relay_dials_, [&](const auto& each) { return !sessions_.find(each.second); });
+  std::erase_if(held_, [&](const auto& each) { return !sessions_.find(each.first); });
+  return failed;
+}
+
+bool RelayDialler::holds(const Session& session, Instant now) const {
+  const auto held = held_.find(session.id());
+  return held != held_.end() && !context_.outbox.is_due(held->second, now);
+}
+
+std::vector<NodeId> RelayDialler::relays_of(const Attempt& attempt) const {
+  std::vector<NodeId> relays = swarm_.relays_of(*attempt.direct.expect);
+  relays.resize(std::min(relays.size(), limits::relays));
+  std::erase(relays, context_.space.store().node_id());
+  return relays;
+}
+
+bool RelayDialler::advance(Attempt& attempt, Instant now) {
+  if (sessions_.find(attempt.direct.id)->ending()) {
+    return attempt.stage != Stage::none;
+  }
+  if (attempt.stage == Stage::direct && !relays_of(attempt).empty() &&
+      context_.outbox.is_due(attempt.head_start_ends, now)) {
+    call_a_relay(attempt, now);
+  }
+  if (attempt.stage != Stage::none) {
+    return true;
+  }
+  if (attempt.circuit) {
+    attempt.stage = Stage::circuit;
+    context_.outbox.act(*std::exchange(attempt.circuit, std::nullopt));
+    return true;
+  }
+  if (call_a_relay(attempt, now)) {
+    return true;
+  }
+  if (!attempt.direct_failed) {
+    // It was only slow, and has yet to be given its full time.
+    attempt.stage = Stage::direct_again;
+    context_.outbox.act(attempt.direct);
+  }
+  return !attempt.direct_failed;
+}
+
+bool RelayDialler::call_a_relay(Attempt& attempt, Instant now) {
+  if (const Session* awaited = sessions_.find(attempt.calling);
+      awaited != nullptr && awaited->is_open() && !context_.outbox.is_due(attempt.answer_by, now)) {
+    return true;
+  }
+  attempt.calling = 0;
+  std::vector<NodeId> relays = relays_of(attempt);
+  std::erase_if(relays, [&](const NodeId& relay) { return attempt.called.contains(relay); });
+  for (const NodeId& relay : relays) {
+    Session* session = sessions_.with(relay);
+    if (session != nullptr && session->is_running() && !session->connection()->relayed) {
+      wire::Frame frame;
+      frame.mutable_call()->set_number(attempt.direct.id);
+      frame.mutable_call()->set_callee(Bytes(attempt.direct.expect->bytes()));
+      session->channel().send(frame);
+      attempt.called.insert(relay);
+      attempt.calling = session->id();
+      attempt.answer_by = now + limits::call_patience;
+      context_.outbox.wake_at(attempt.answer_by);
+      held_[session->id()] = std::max(held_[session->id()], now + limits::hold_relay_for);
+      return true;
+    }
+  }
+  return std::ranges::count_if(
+             relays, [&](const NodeId& relay) { return dial_relay(attempt, relay, now); }) > 0;
+}
+
+/// Whether a session with the relay is on its way.
+bool RelayDialler::dial_relay(Attempt& attempt, const NodeId& relay, Instant now) {
+  if (const Session* session = sessions_.with(relay)) {
+    return !session->connection()->relayed;
+  }
+  const bool first_time = attempt.dialled.insert(relay).second;
+  ConnectionId& connection = relay_dials_[relay];
+  if (const Session* session = sessions_.find(connection);
+      session != nullptr && !session->ending()) {
+    return true;
+  }
+  if (first_time) {
+    connection = dial_directly(relay, now + limits::hold_relay_for);
+  }
+  return first_time;
+}
+
+// Both ends probe, since either may be the one that can be dialled.
+void RelayDialler::probe(Instant now) {
+  std::erase_if(probes_, [&](const auto& each) {
+    const Session* session = sessions_.with(each.first);
+    return session == nullptr || !session->connection()->relayed;
+  });
+  for (const auto& [id, session] : sessions_.all()) {
+    if (!session->is_neighbour() || !session->connection()->relayed) {
+      continue;
+    }
+    const NodeId& node = session->peer()->node;
+    const Instant first = was_dialled(id) ? now + limits::probe_first : now;
+    Probe& probe = probes_.try_emplace(node, Probe{0, first, limits::probe_first}).first->second;
+    if (sessions_.find(probe.connection) == nullptr && context_.outbox.is_due(probe.next, now)) {
+      // Held, because the session may be one that only the other end has chosen.
+      probe.connection = dial_directly(node, now + limits::rotate_every);
+      probe.next = now + probe.pause;
+      probe.pause = std::min<Duration>(4 * probe.pause, limits::probe_last);
+    }
+  }
+}
+
+void RelayDialler::refresh(const std::optional<NodeId>& node) {
+  for (auto& [neighbour, probe] : probes_) {
+    if (!node || neighbour == *node) {
+      probe = {.pause = limits::probe_first};
+    }
+  }
+}
+
+ConnectionId RelayDialler::dial_directly(const NodeId& node, Instant held_until) {
+  Target target = swarm_.target_of(node);
+  target.options.with_chains = true;
+  target.direct = true;
+  const ConnectionId id = sessions_.dial(std::move(target));
+  held_[id] = held_until;
+  return id;
+}
+
+}  // namespace driftless

@@ -1,0 +1,161 @@
+#include "sync/peers/relay_reservations.h"
+
+#include <algorithm>
+#include <charconv>
+
+#include "base/limits.h"
+
+namespace driftless {
+namespace {
+
+/// Whether a HOST:PORT is in a loopback, private or link-local range. A DNS name counts as public.
+bool is_private(std::string_view address) {
+  if (address.starts_with('[')) {
+    return !address.starts_with("[2") && !address.starts_with("[3");
+  }
+  unsigned second = 0;
+  const std::string_view rest = address.substr(address.find('.') + 1);
+  std::from_chars(rest.data(), rest.data() + rest.size(), second);
+  return address.starts_with("10.") || address.starts_with("127.") ||
+         address.starts_with("169.254.") || address.starts_with("192.168.") ||
+         (address.starts_with("100.") && second >= 64 && second < 128) ||
+         (address.starts_with("172.") && second >= 16 && second < 32);
+}
+
+}  // namespace
+
+std::vector<std::string> relay_addresses(const Session& relay, const Swarm& swarm) {
+  if (was_dialled(relay.id())) {
+    return {relay.connection()->address};
+  }
+  return swarm.target_of(relay.peer()->node).addresses;
+}
+
+RelayReservations::RelayReservations(SyncContext& context, Sessions& sessions, const Swarm& swarm)
+    : context_(context), sessions_(sessions), swarm_(swarm) {
+  const Space& space = context.space;
+  if (const AddressRecord* standing = space.access_list().address_of(space.store().node_id())) {
+    named_ = standing->relays;
+  }
+}
+
+bool RelayReservations::receive(Session& session, const wire::Frame& frame, Instant now) {
+  switch (frame.body_case()) {
+    case wire::Frame::kSeekRelay:
+      if (clients_.insert(session.id()).second) {
+        tell_willing(session);
+      }
+      return true;
+    case wire::Frame::kWillRelay:
+      if (const auto asked = asked_.find(session.id()); asked != asked_.end()) {
+        asked->second = frame.will_relay();
+      }
+      return true;
+    case wire::Frame::kCall: connect(session, frame.call(), now); return true;
+    case wire::Frame::kRing:
+      if (asked_.contains(session.id())) {
+        context_.outbox.act(Answer{Digest::from_bytes(frame.ring().circuit()),
+                                   relay_addresses(session, swarm_),
+                                   NodeId::from_bytes(frame.ring().caller())});
+      }
+      return true;
+    default: return false;
+  }
+}
+
+void RelayReservations::ended(const Session& session) {
+  asked_.erase(session.id());
+  clients_.erase(session.id());
+  calls_until_.erase(session.id());
+}
+
+// Being reachable
+
+bool RelayReservations::choose() {
+  // One on the internet serves more callers than one on this network; and a change costs a record.
+  std::vector<std::tuple<bool, bool, ConnectionId>> ranked;
+  for (const auto& [id, session] : sessions_.all()) {
+    if (!was_dialled(id) || !session->is_neighbour() || session->connection()->relayed) {
+      continue;
+    }
+    const auto [asked, is_new] = asked_.try_emplace(id, false);
+    if (is_new) {
+      wire::Frame frame;
+      frame.set_seek_relay(true);
+      session->channel().send(frame);
+    } else if (asked->second) {
+      const bool is_named = std::ranges::count(named_, session->peer()->node) > 0;
+      ranked.emplace_back(is_private(session->connection()->address), !is_named, id);
+    }
+  }
+  std::ranges::sort(ranked);
+  ranked.resize(std::min(ranked.size(), limits::relays));
+
+  bool changed = false;
+  std::vector<NodeId> nodes;
+  kept_.clear();
+  for (const auto& [is_local, is_unnamed, id] : ranked) {
+    kept_.push_back(id);
+    nodes.push_back(sessions_.find(id)->peer()->node);
+    changed |= is_unnamed;
+  }
+  if (changed) {
+    named_ = std::move(nodes);
+  }
+  return changed;
+}
+
+bool RelayReservations::holds(const Session& session) const {
+  return std::ranges::count(kept_, session.id()) > 0;
+}
+
+// Relaying for others
+
+void RelayReservations::offer(bool willing) {
+  if (std::exchange(willing_, willing) == willing) {
+    return;
+  }
+  for (const ConnectionId id : clients_) {
+    if (Session* client = sessions_.find(id); client->is_open()) {
+      tell_willing(*client);
+    }
+  }
+}
+
+void RelayReservations::tell_willing(Session& session) const {
+  wire::Frame frame;
+  frame.set_will_relay(willing_);
+  session.channel().send(frame);
+}
+
+void RelayReservations::connect(Session& caller, const wire::Call& call, Instant now) {
+  const bool allowed = may_call(caller, now);
+  if (!allowed && !caller.channel().has_room()) {
+    return;
+  }
+  wire::Frame reply;
+  reply.mutable_circuit()->set_call(call.number());
+  Session* callee = sessions_.with(NodeId::from_bytes(call.callee()));
+  if (allowed && willing_ && callee != nullptr && callee != &caller &&
+      clients_.contains(callee->id())) {
+    const auto circuit = id_cast<Digest>(context_.space.store().environment().random.seed());
+    context_.outbox.act(Splice{circuit});
+    wire::Frame ring;
+    ring.mutable_ring()->set_circuit(Bytes(circuit.bytes()));
+    ring.mutable_ring()->set_caller(Bytes(caller.peer()->node.bytes()));
+    callee->channel().send(ring);
+    reply.mutable_circuit()->set_secret(Bytes(circuit.bytes()));
+  }
+  caller.channel().send(reply);
+}
+
+bool RelayReservations::may_call(const Session& caller, Instant now) {
+  Instant& until = calls_until_.try_emplace(caller.id(), now).first->second;
+  if (until >= now + (limits::call_burst * limits::call_every)) {
+    return false;
+  }
+  until = std::max(until, now) + limits::call_every;
+  return true;
+}
+
+}  // namespace driftless

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <vector>
+
+#include "sync/peers/swarm.h"
+
+namespace driftless {
+
+/// Where a neighbour that is connected directly takes the ends of circuits.
+std::vector<std::string> relay_addresses(const Session& relay, const Swarm& swarm);
+
+/// Keeps a node reachable through two of its neighbours, and does the same for those that ask.
+///
+/// No node can tell that everybody can dial it, since a firewall may let some through. So all keep
+/// relays, which are used only when a direct dial fails.
+class RelayReservations {
+ public:
+  RelayReservations(SyncContext& context, Sessions& sessions, const Swarm& swarm);
+
+  /// False if the frame is not about relaying.
+  bool receive(Session& session, const wire::Frame& frame, Instant now);
+  /// Says whether this node relays for others.
+  void offer(bool willing);
+  /// Picks this node's relays. True if `named` has changed.
+  bool choose();
+  void ended(const Session& session);
+
+  /// For the address record. One that is away stays until another takes its place.
+  [[nodiscard]] const std::vector<NodeId>& named() const { return named_; }
+  /// Whether this node's being reachable rests on the session.
+  [[nodiscard]] bool holds(const Session& session) const;
+
+ private:
+  void connect(Session& caller, const wire::Call& call, Instant now);
+  bool may_call(const Session& caller, Instant now);
+  void tell_willing(Session& session) const;
+
+  SyncContext& context_;
+  Sessions& sessions_;
+  const Swarm& swarm_;
+
+  std::map<ConnectionId, bool> asked_;  ///< And whether each will relay for this node.
+  std::vector<ConnectionId> kept_;
+  std::vector<NodeId> named_;
+
+  bool willing_ = false;
+  std::set<ConnectionId> clients_;
+  /// When each caller's calls would end, were they spread out evenly.
+  std::map<ConnectionId, Instant> calls_until_;
+};
+
+}  // namespace driftless

@@ -1,0 +1,270 @@
+// A running session, and its end. session_opening.cpp has its beginning.
+#include "sync/session/session.h"
+
+#include "base/fail.h"
+#include "base/limits.h"
+#include "base/log.h"
+#include "sync/session/packed.h"
+
+namespace driftless {
+
+Session::Session(SyncContext& context, ConnectionId id, SessionOptions options)
+    : context_(context), channel_(context.outbox, id), options_(std::move(options)) {}
+
+Session::~Session() { context_.fetcher.remove(id()); }
+
+std::optional<wire::Frame> Session::receive(const Received& received, Instant now) {
+  if (ending_) {
+    return std::nullopt;
+  }
+  wire::Frame frame = channel_.receive(received);
+  heard_ = true;
+  const Seq before = context_.space.totals().seq;
+  if (frame.has_bye()) {
+    receive_bye(frame.bye());
+  } else if (!peer_) {
+    expect(frame.has_welcome(), "it does not begin with a welcome");
+    receive_welcome(frame.welcome(), now);
+  } else if (!parts_) {
+    expect(frame.has_start(), "it does not start the session");
+    if (may_catch_up(frame.start().state(), now)) {
+      start(frame.start(), frame.start().state());
+    }
+  } else if (!dispatch(frame, now)) {
+    return frame;
+  }
+  if (context_.catching_up == id() && context_.space.totals().seq != before) {
+    context_.catching_up_until = now + limits::silent_after;
+  }
+  return std::nullopt;
+}
+
+bool Session::dispatch(const wire::Frame& frame, Instant now) {
+  Fetcher& fetcher = context_.fetcher;
+  switch (frame.body_case()) {
+    case wire::Frame::kFeed:
+      parts_->follower.receive(frame.feed());
+      fetcher.receive(id(), frame.feed());
+      break;
+    case wire::Frame::kPulled: parts_->follower.receive(frame.pulled()); break;
+    case wire::Frame::kPull: parts_->publisher.pull(frame.pull()); break;
+    case wire::Frame::kAcknowledge: parts_->publisher.acknowledge(frame.acknowledge()); break;
+    case wire::Frame::kBarrier: parts_->publisher.add_barrier(frame.barrier()); break;
+    case wire::Frame::kReconcile: comparison_->receive(frame.reconcile()); break;
+    case wire::Frame::kReplayed: comparison_->receive_replayed(frame.replayed()); break;
+    case wire::Frame::kSynced: comparison_->receive_synced(); break;
+    case wire::Frame::kSelects: peer_->selects = unpack_ranges(frame.selects()); break;
+    case wire::Frame::kIdle: idle_after_ = frame.idle(); break;
+    case wire::Frame::kAsk: parts_->provider.receive(frame.ask()); break;
+    case wire::Frame::kGet: parts_->provider.receive(frame.get()); break;
+    case wire::Frame::kWalk: parts_->provider.receive(frame.walk()); break;
+    case wire::Frame::kGetRange: parts_->provider.receive(frame.get_range()); break;
+    case wire::Frame::kBlobs: fetcher.receive(id(), frame.blobs(), now); break;
+    case wire::Frame::kSlice: fetcher.receive(id(), frame.slice(), now); break;
+    case wire::Frame::kHave: fetcher.receive(id(), frame.have()); break;
+    case wire::Frame::kAnswer:
+      if (frame.answer().vouch()) {
+        return false;
+      }
+      fetcher.receive(id(), frame.answer(), now);
+      break;
+    default: return false;
+  }
+  return true;
+}
+
+void Session::note(const CommitEffects& effects) {
+  if (!is_open()) {
+    return;
+  }
+  if (effects.access || effects.config) {
+    if (const auto refusal = check_member(context_.space, peer_->node)) {
+      say_goodbye(*refusal, "it has been revoked");
+    } else if (peer_->terms != Terms::between(context_.space, peer_->node, follows_in(peer_hello_),
+                                              options_.scope)) {
+      end(wire::Bye::AGAIN);
+    }
+  }
+  if (effects.recompare) {
+    end(wire::Bye::AGAIN);
+  }
+  if (is_running()) {
+    parts_->publisher.note(effects);
+    if (effects.config) {
+      tell_selects();
+    }
+  }
+}
+
+void Session::tell_selects() {
+  if (Ranges selects = context_.space.selects() & peer_->terms.follows; selects != told_selects_) {
+    told_selects_ = std::move(selects);
+    wire::Frame frame;
+    frame.set_selects(pack_ranges(told_selects_));
+    channel_.send(frame);
+  }
+}
+
+void Session::poll(Instant now) {
+  if (!ending_ && context_.outbox.is_due(deadline_, now)) {
+    end(wire::Bye::FAILED, parts_ ? "it keeps sending entries without their grants"
+                                  : "it did not open the session in time");
+  }
+  if (!is_running()) {
+    return;
+  }
+  parts_->publisher.poll(now);
+  comparison_->poll(parts_->publisher);
+  parts_->follower.poll(now);
+  parts_->provider.poll();
+  if (!comparison_->synced()) {
+    // The missing grants may be on their way, but the comparison cannot be put off for ever.
+    if (peer_->overflowed && deadline_ == never) {
+      deadline_ = now + limits::opening_deadline;
+      context_.outbox.wake_at(deadline_);
+    }
+    return;
+  }
+  if (context_.catching_up == id()) {
+    context_.catching_up = 0;
+  }
+  if (peer_->overflowed) {
+    end(wire::Bye::AGAIN);
+  }
+}
+
+void Session::finish_poll(Instant now) {
+  if (is_running() && context_.fetcher.provider(id()).timed_out(now)) {
+    end(wire::Bye::FAILED, "it stopped answering");
+  }
+  if (is_open() && options_.visit) {
+    finish_visit(now);
+  }
+  // Memory is written a moment after any traffic, so an idle session sets no timer.
+  if (is_running() && std::exchange(heard_, false)) {
+    next_save_ = std::min(next_save_, now + limits::save_cursor_after);
+  }
+  if (is_running() && context_.outbox.is_due(next_save_, now)) {
+    next_save_ = never;
+    remember();
+  }
+}
+
+bool Session::is_idle(Instant now) const {
+  if (!parts_) {
+    return context_.space.totals().missing == 0;
+  }
+  return !comparison_->busy() && parts_->publisher.idle() && parts_->follower.idle() &&
+         parts_->provider.idle() && !context_.space.has_work() &&
+         context_.fetcher.exhausted(id(), now);
+}
+
+void Session::finish_visit(Instant now) {
+  if (!is_idle(now)) {
+    return;
+  }
+  if (was_dialled(id())) {
+    if (comparison_->synced() && idle_after_ == channel_.counted_sent()) {
+      context_.space.store().sync();
+      end(wire::Bye::DONE);
+    }
+  } else if (idle_after_ != channel_.counted_received()) {
+    context_.space.store().sync();
+    idle_after_ = channel_.counted_received();
+    wire::Frame frame;
+    frame.set_idle(*idle_after_);
+    channel_.send(frame);
+  }
+}
+
+bool Session::take_synced() {
+  return comparison_ && comparison_->synced() && !std::exchange(reported_synced_, true);
+}
+
+std::uint64_t Session::request_barrier() {
+  wire::Frame frame;
+  frame.set_barrier(++barriers_);
+  channel_.send(frame);
+  return barriers_;
+}
+
+bool Session::has_passed(std::uint64_t barrier) const {
+  return is_synced() && !peer_->overflowed && parts_->follower.barrier() >= barrier;
+}
+
+void Session::remember() {
+  if (!parts_ || !(parts_->replaying || comparison_->synced())) {
+    return;
+  }
+  const RemoteProvider& provider = context_.fetcher.provider(id());
+  const PeerRow memory{parts_->follower.cursor(), provider.want_sender.refused(provider.offers)};
+  try {
+    if (memory != memory_) {
+      context_.space.save_peer(peer_->node, memory);
+      memory_ = memory;
+    }
+  } catch (const Error& error) {
+    log::debug("cannot save a peer's cursor, which costs a comparison: {}", error.what());
+  }
+}
+
+void Session::end(wire::Bye::Reason reason, std::string text) {
+  wire::Bye bye;
+  // To a node that has shown no grant, every failure looks like the absence of the space.
+  bye.set_reason(peer_ || was_dialled(id()) ? reason : wire::Bye::REFUSED);
+  say_goodbye(bye, std::move(text));
+}
+
+void Session::say_goodbye(const wire::Bye& bye, std::string text) {
+  if (ending_) {
+    return;
+  }
+  if (connection_) {
+    wire::Frame frame;
+    *frame.mutable_bye() = bye;
+    channel_.send(frame);
+  }
+  const bool refusing = bye.reason() == wire::Bye::REFUSED || bye.reason() == wire::Bye::REVOKED;
+  stop({.reason = refusing ? wire::Bye::FAILED : bye.reason(), .text = std::move(text)});
+}
+
+void Session::receive_bye(const wire::Bye& bye) {
+  Ending ending{.reason = bye.reason(), .displaced = peer_ && bye.reason() == wire::Bye::DUPLICATE};
+  if (bye.reason() == wire::Bye::REVOKED) {
+    ending.text = "the owner has revoked this node's access, or its ticket; ask for a new ticket";
+    Parcel verdict = Parcel::decode(bye.verdict());
+    expect(verdict.sealed.empty() && verdict.records.size() == 1 &&
+               (std::holds_alternative<Revocation>(verdict.records.front().body) ||
+                std::holds_alternative<Closing>(verdict.records.front().body)),
+           "it claims a revocation and shows none");
+    context_.space.admit(std::move(verdict), origin_of(connection_->peer));
+  } else if (bye.reason() == wire::Bye::REFUSED) {
+    ending.text = "it does not serve this space, or does not accept this node's grant";
+  } else if (bye.reason() == wire::Bye::FAILED) {
+    ending.text = "it ended the session with an error, which is in its log";
+  } else if (bye.reason() == wire::Bye::DONE && options_.visit && was_dialled(id())) {
+    ending = {.text = "it stopped before the session was over", .lost = true};
+  }
+  ending.needs_chains = !peer_ && !options_.with_chains;
+  stop(std::move(ending));
+}
+
+void Session::closed(const Closed& closed) {
+  channel_.set_traffic(closed.traffic);
+  if (!ending_) {
+    stop({.text = closed.reason, .lost = true, .incompatible = closed.incompatible});
+  }
+}
+
+void Session::stop(Ending ending) {
+  ending_ = std::move(ending);
+  context_.outbox.act(Close{id()});
+  if (context_.catching_up == id()) {
+    context_.catching_up = 0;
+  }
+  remember();
+  context_.fetcher.remove(id());
+  parts_.reset();
+}
+
+}  // namespace driftless

@@ -1,0 +1,149 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "sync/entries/comparison.h"
+#include "sync/entries/follower.h"
+#include "sync/fetch/fetcher.h"
+#include "sync/fetch/provider.h"
+
+namespace driftless {
+
+/// What the dialler wants of a session.
+struct SessionOptions {
+  bool visit = false;
+  std::optional<Range> scope;
+  bool no_cursor = false;
+  bool with_chains = false;  ///< Shows this node's grants even to a peer that should know them.
+};
+
+/// How a session ended.
+struct Ending {
+  wire::Bye::Reason reason = wire::Bye::FAILED;
+  std::string text;   ///< For the user; empty if nothing went wrong.
+  bool lost = false;  ///< The connection broke, or was never made.
+  bool incompatible = false;
+  /// The peer may only have forgotten this node's grants: try at once, showing them.
+  bool needs_chains = false;
+  bool displaced = false;  ///< The peer has kept another session with this node's identity.
+};
+
+/// What the sessions of one space share.
+struct SyncContext {
+  SyncContext(Space& in, Outbox& out) : space(in), outbox(out), fetcher(in, out) {}
+
+  Space& space;
+  Outbox& outbox;
+  Fetcher fetcher;
+  RecentEntries recent_entries;
+  /// A node that is far behind catches up from one peer, for as long as that makes progress.
+  ConnectionId catching_up = 0;
+  Instant catching_up_until;
+};
+
+/// One connection's life, from the knock to the goodbye. When its terms change, the session ends
+/// and the dialler starts another: one handshake is simpler than renegotiating all that is in hand.
+class Session {
+ public:
+  Session(SyncContext& context, ConnectionId id, SessionOptions options = {});
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session();
+
+  /// The dialler's start.
+  void knock(Connected connected, Instant now);
+  /// The acceptor's.
+  void welcome(Connected connected, const wire::Hello& hello, std::uint32_t round, Instant now);
+  /// These throw if the peer misbehaves or the store fails; the caller then ends the session.
+  /// A frame that is not the session's own business is returned.
+  std::optional<wire::Frame> receive(const Received& received, Instant now);
+  void note(const CommitEffects& effects);
+  /// Comes before the fetcher's poll, and `finish_poll` after it.
+  void poll(Instant now);
+  void finish_poll(Instant now);
+
+  /// Says goodbye, and closes the connection.
+  void end(wire::Bye::Reason reason, std::string text = {});
+  void closed(const Closed& closed);
+
+  /// True once, when the comparison has ended.
+  bool take_synced();
+  /// Returns a number for `has_passed`.
+  std::uint64_t request_barrier();
+  /// All that the peer had when it got the request is here.
+  [[nodiscard]] bool has_passed(std::uint64_t barrier) const;
+
+  /// Both sides have proved their grants, and it has not ended.
+  [[nodiscard]] bool is_open() const { return peer_ && !ending_; }
+  /// The same, past the dialler's start.
+  [[nodiscard]] bool is_running() const { return is_open() && parts_; }
+  /// Running, and not a visit.
+  [[nodiscard]] bool is_neighbour() const { return is_running() && !options_.visit; }
+  [[nodiscard]] bool is_synced() const { return is_running() && comparison_->synced(); }
+  /// This side has nothing to do, as far as it knows.
+  [[nodiscard]] bool is_idle(Instant now) const;
+
+  [[nodiscard]] ConnectionId id() const { return channel_.id(); }
+  [[nodiscard]] const SessionOptions& options() const { return options_; }
+  [[nodiscard]] const std::optional<Connected>& connection() const { return connection_; }
+  [[nodiscard]] Instant opened_at() const { return opened_at_; }
+  [[nodiscard]] const std::optional<Ending>& ending() const { return ending_; }
+  /// Null until the session opens; it then stays, for its counts.
+  [[nodiscard]] Peer* peer() const { return peer_.get(); }
+  Channel& channel() { return channel_; }
+  [[nodiscard]] const Channel& channel() const { return channel_; }
+
+ private:
+  /// What runs once the dialler has said where the feeds start.
+  struct Parts {
+    Parts(Peer& peer, SyncContext& context, const Cursor& reading, Publisher sending)
+        : publisher(std::move(sending)),
+          follower(peer, context.recent_entries, reading),
+          provider(peer, context.fetcher.downloads()) {}
+
+    Publisher publisher;
+    Follower follower;
+    Provider provider;
+    /// The cursor means something even before the comparison ends.
+    bool replaying = false;
+  };
+
+  [[nodiscard]] PeerRow recall() const;
+  bool open(const wire::Hello& hello, Instant now);
+  void receive_welcome(const wire::Welcome& welcome, Instant now);
+  void receive_bye(const wire::Bye& bye);
+  void start(const wire::Start& start, const wire::State& theirs);
+  bool may_catch_up(const wire::State& theirs, Instant now);
+  bool dispatch(const wire::Frame& frame, Instant now);
+  void tell_selects();
+  void finish_visit(Instant now);
+  void remember();
+  void stop(Ending ending);
+  void say_goodbye(const wire::Bye& bye, std::string text);
+
+  SyncContext& context_;
+  Channel channel_;
+  SessionOptions options_;
+  std::optional<Connected> connection_;
+  wire::Hello hello_;
+  wire::Hello peer_hello_;
+  wire::State stated_;
+  Instant deadline_ = never;
+  Instant opened_at_;
+  std::optional<Ending> ending_;
+
+  std::unique_ptr<Peer> peer_;
+  std::optional<Comparison> comparison_;
+  std::unique_ptr<Parts> parts_;
+  Ranges told_selects_;
+  PeerRow memory_;
+  bool heard_ = false;
+  Instant next_save_ = never;
+  std::uint64_t barriers_ = 0;
+  bool reported_synced_ = false;
+  std::optional<std::uint64_t> idle_after_;  ///< The count in the last `idle`, sent or received.
+};
+
+}  // namespace driftless

@@ -1,0 +1,72 @@
+#include "sync/session/sessions.h"
+
+#include "base/limits.h"
+#include "base/log.h"
+#include "driftless/error.h"
+
+namespace driftless {
+
+ConnectionId Sessions::dial(Target target) {
+  const ConnectionId id = context_.outbox.next_dial();
+  sessions_.emplace(id, std::make_unique<Session>(context_, id, std::move(target.options)));
+  Dial dial{.id = id, .addresses = std::move(target.addresses), .expect = target.expect};
+  if (target.expect && !target.direct) {
+    dials_.push_back(dial);
+  }
+  context_.outbox.act(std::move(dial));
+  return id;
+}
+
+Session& Sessions::accept(ConnectionId id) {
+  return *sessions_.emplace(id, std::make_unique<Session>(context_, id)).first->second;
+}
+
+Session* Sessions::find(ConnectionId id) const {
+  const auto found = sessions_.find(id);
+  return found == sessions_.end() ? nullptr : found->second.get();
+}
+
+Session* Sessions::with(const NodeId& node) const {
+  for (const auto& [id, session] : sessions_) {
+    if (session->is_open() && !session->options().visit && session->peer()->node == node) {
+      return session.get();
+    }
+  }
+  return nullptr;
+}
+
+void Sessions::guard(Session& session, const std::function<void()>& action) {
+  try {
+    action();
+  } catch (const Error& error) {
+    log::warn("ending the session with {}: {}",
+              session.connection() ? session.connection()->address : "a peer", error.what());
+    session.end(wire::Bye::FAILED, error.what());
+  }
+}
+
+void Sessions::drop_duplicate_of(Session& opened) {
+  if (!opened.is_open() || opened.options().visit) {
+    return;
+  }
+  const NodeId& node = opened.peer()->node;
+  for (const auto& [id, older] : sessions_) {
+    if (id == opened.id() || !older->is_open() || older->options().visit ||
+        older->peer()->node != node) {
+      continue;
+    }
+    // Of two that open at once, a direct one wins, or else the lower binding, which both sides see
+    // alike in whichever order the two opened. Otherwise the peer would not have dialled unless the
+    // older connection were relayed or, for all that this side can tell, dead.
+    bool older_wins = opened.opened_at() - older->opened_at() < limits::crossed_dials;
+    if (opened.connection()->relayed != older->connection()->relayed) {
+      older_wins &= opened.connection()->relayed;
+    } else {
+      older_wins &= older->connection()->binding < opened.connection()->binding;
+    }
+    (older_wins ? opened : *older).end(wire::Bye::DUPLICATE);
+    return;
+  }
+}
+
+}  // namespace driftless

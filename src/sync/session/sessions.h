@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "sync/session/session.h"
+
+namespace driftless {
+
+/// Where and how to dial.
+struct Target {
+  std::vector<std::string> addresses;
+  std::optional<NodeId> expect;
+  SessionOptions options;
+  bool direct = false;  ///< Never through a relay.
+};
+
+/// A space's sessions, from the dial until the driver reports the connection closed.
+class Sessions {
+ public:
+  explicit Sessions(SyncContext& context) : context_(context) {}
+
+  ConnectionId dial(Target target);
+  /// The dials since the last call that a relay could stand in for.
+  std::vector<Dial> take_dials() { return std::exchange(dials_, {}); }
+  Session& accept(ConnectionId id);
+  void erase(ConnectionId id) { sessions_.erase(id); }
+
+  [[nodiscard]] Session* find(ConnectionId id) const;
+  /// The open session with a node that is not a visit.
+  [[nodiscard]] Session* with(const NodeId& node) const;
+  [[nodiscard]] const std::map<ConnectionId, std::unique_ptr<Session>>& all() const {
+    return sessions_;
+  }
+
+  /// Runs `action`, and ends the session if that throws.
+  static void guard(Session& session, const std::function<void()>& action);
+  /// Of two sessions between the same nodes, ends the one that the other node will also choose.
+  void drop_duplicate_of(Session& opened);
+
+ private:
+  SyncContext& context_;
+  std::map<ConnectionId, std::unique_ptr<Session>> sessions_;
+  std::vector<Dial> dials_;
+};
+
+}  // namespace driftless

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "sync/session/sessions.h"
+
+namespace driftless {
+
+/// Waits until all that some peers had at the start is here, with its selected content.
+/// Later writes do not hold it up, so it ends however busy the space is.
+class Barrier {
+ public:
+  /// Over all neighbours, which between them must follow all that this node does; or over `only`,
+  /// which asks whether this node has a copy. For that, every lent file must also be unchanged.
+  Barrier(bool entries_only, std::optional<ConnectionId> only = {})
+      : entries_only_(entries_only), only_(only) {}
+
+  void note(const CommitEffects& effects);
+  /// Returns what it is still waiting for, or nothing. `dialling` says that more peers are
+  /// expected.
+  std::optional<std::string> poll(const Space& space, const Sessions& sessions, bool dialling);
+  /// The peers whose entries are known to be here.
+  [[nodiscard]] const std::set<NodeId>& passed() const { return passed_; }
+
+ private:
+  std::optional<std::string> await_entries(const Space& space, const Sessions& sessions,
+                                           bool dialling);
+  std::optional<std::string> await_content(const Space& space);
+  std::optional<std::string> await_lent_files(const Space& space);
+
+  bool entries_only_;
+  std::optional<ConnectionId> only_;
+  std::map<ConnectionId, std::uint64_t> asked_;
+  std::set<NodeId> passed_;
+  Ranges covered_;
+  bool has_entries_ = false;
+  /// The wants up to here are waited for. If one goes and leaves others, so are those.
+  std::optional<WantNumber> last_want_;
+  std::optional<Hash> changed_;  ///< A lent blob whose files were found to have changed.
+};
+
+/// Waits until enough neighbours have confirmed that they hold all of this node's content.
+class CopyCounter {
+ public:
+  void confirmed(const Session& session, std::uint64_t number);
+  /// Returns how many have. `numbers` is the last number used for any such request.
+  std::size_t poll(const Space& space, const Sessions& sessions, std::uint64_t& numbers);
+
+ private:
+  struct Request {
+    NodeId node;
+    std::uint64_t number = 0;
+    Ranges selects;
+  };
+
+  std::map<ConnectionId, Request> asked_;
+  std::set<NodeId> holders_;
+};
+
+}  // namespace driftless
