@@ -211,7 +211,7 @@ void OutputFile::commit() {
   temporary_.clear();
   const Descriptor folder(::open(fs::path(target_).parent_path().c_str(), O_RDONLY | O_CLOEXEC));
   if (!folder) {
-    require(::syncfs(file_.number()));  // The user may write to the directory, but not read it.
+    ::sync();  // The user may write to the directory, but not read it.
   } else if (::fsync(folder.number()) != 0 && errno != EINVAL) {
     fail_errno("write", name_);
   }

@@ -1,15 +1,14 @@
 #include "node/trees/export_sync.h"
 
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <filesystem>
 
 #include "base/fail.h"
+#include "platform/durability.h"
 
 namespace driftless {
 
@@ -20,9 +19,8 @@ void ExportSync::enter(const Descriptor& directory, const std::string& path) {
   }
   FileSystem& known = file_systems_[status.st_dev];
   if (!known.directory) {
-    struct statfs kind{};
     known = {Descriptor(::openat(directory.number(), ".", O_RDONLY | O_CLOEXEC)), path,
-             ::fstatfs(directory.number(), &kind) == 0 && kind.f_type == FUSE_SUPER_MAGIC};
+             platform::is_on_fuse(directory)};
   }
   in_fuse_ = known.is_fuse;
   // The directories above it may be new too.
@@ -47,7 +45,7 @@ void ExportSync::finish() const {
   for (const auto& [device, each] : file_systems_) {
     if (!each.directory) {
       ::sync();
-    } else if (::syncfs(each.directory.number()) != 0) {
+    } else if (!platform::sync_file_system(each.directory)) {
       fail_errno("write", each.path);
     }
   }

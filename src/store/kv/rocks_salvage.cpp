@@ -5,12 +5,12 @@
 #include <rocksdb/wal_filter.h>
 
 #include <algorithm>
-#include <cstdio>
 #include <filesystem>
 #include <set>
 
 #include "base/clock.h"
 #include "base/fail.h"
+#include "platform/durability.h"
 #include "store/kv/rocks_check.h"
 #include "store/kv/rocks_log_reader.h"
 #include "store/kv/rocks_options.h"
@@ -227,7 +227,7 @@ void copy_rows(const TableReader& tables, const std::vector<std::string>& logs,
 
 /// Returns where the damaged database is now. At no moment is there no database in `directory`.
 std::string swap_in(const std::string& fresh, const std::string& directory) {
-  if (::renameat2(AT_FDCWD, fresh.c_str(), AT_FDCWD, directory.c_str(), RENAME_EXCHANGE) != 0) {
+  if (!platform::exchange_paths(fresh, directory)) {
     fail_errno("replace", directory);
   }
   std::string kept = fmt::format("{}.damaged-{}", directory, wall_now());
