@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "base/descriptor.h"
+#include "base/files/descriptor.h"
 
 namespace driftless::platform {
 
