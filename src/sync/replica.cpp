@@ -211,7 +211,7 @@ void Replica::dispatch_effects() {
     }
   }
   context_.recent_entries.note(effects);
-  context_.fetcher.note(effects);
+  context_.fetcher.offers().note(effects);
   tasks_.note(effects);
   for (const auto& [id, session] : sessions_.all()) {
     Sessions::guard(*session, [&] { session->note(effects); });

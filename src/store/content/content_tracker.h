@@ -22,6 +22,12 @@ struct Want {
 /// Heads and blocks *refer* to blobs, and each blob counts its references. Everything else follows
 /// from a row's counts when the transaction ends: selected and not held is a want, held and not
 /// kept is garbage, and a held block that is kept or selected passes that on to its links.
+///
+/// A block's row says what its links count for now (`expanded`, `followed`), and its own counts say
+/// what they should count for. `propagate` closes that gap for one block, so it is harmless to call
+/// it twice, late or in any order. Counts grow in the transaction that causes it, up to a budget.
+/// They shrink only through the queue, because a new head usually links to the one that it
+/// replaces, and the whole history would otherwise be counted down and up again.
 class ContentTracker {
  public:
   ContentTracker(SpaceState& state, Feed& feed, FileAccounts& files, BlobStore& blobs,

@@ -1,267 +1,343 @@
-// Who offers what. fetcher_request.cpp asks for it, and fetcher_receive.cpp takes it in.
 #include "sync/fetch/fetcher.h"
 
 #include <algorithm>
-#include <bit>
 
 #include "base/limits.h"
-#include "store/content/collector.h"
-#include "sync/session/packed.h"
+#include "driftless/error.h"
 
 namespace driftless {
 
-void Fetcher::add(Peer& peer, WantNumber refused) {
-  std::optional<ShortLink> before;
-  if (auto link = short_links_.extract(peer.node)) {
-    before = std::move(link.mapped());
+void Fetcher::receive(ConnectionId session, const wire::Answer& message, Instant now) {
+  RemoteProvider& provider = table_.providers.at(session);
+  for (const auto& [hash, size] : provider.want_sender.receive(message)) {
+    table_.offer(provider, hash, space_.content().find(hash), {size});
   }
-  RemoteProvider& provider =
-      providers_.try_emplace(peer.channel.id(), peer, refused, std::move(before)).first->second;
-  for (const auto& [hash, task] : demands_) {
-    provider.want_sender.demand(hash);
-  }
+  provider.delivered(0, now);
 }
 
-void Fetcher::remove(ConnectionId session) {
-  const auto found = providers_.find(session);
-  if (found == providers_.end()) {
-    return;
-  }
-  RemoteProvider& provider = found->second;
-  if (auto link = provider.hand_over()) {
-    short_links_.insert_or_assign(provider.peer.node, std::move(*link));
-  }
-  walker_.end(provider);
-  while (!provider.offers.empty()) {
-    withdraw(provider, Hash(provider.offers.begin()->first));
-  }
-  providers_.erase(found);
+void Fetcher::receive(ConnectionId session, const wire::Feed& message) {
+  RemoteProvider& provider = table_.providers.at(session);
+  provider.want_sender.peer_moved();
+  table_.offer_holdings(provider, message.held());
 }
 
-void Fetcher::demand(const std::shared_ptr<DemandTask>& task) {
-  demands_.emplace(task->hash, task);
-  for (auto& [session, provider] : providers_) {
-    provider.want_sender.demand(task->hash);
-  }
-  make_ready(task->hash);
-}
-
-// A want that went and is back has a new number, and so is asked for anew like any other.
-void Fetcher::note(const CommitEffects& effects) {
-  for (const Hash& hash : effects.settled) {
-    const bool demanded = is_demanded(hash);
-    const ContentRow row =
-        demanded || downloads_.contains(hash) ? space_.content().find(hash) : ContentRow();
-    forget(hash, row.want != 0);
-    for (auto& [session, provider] : providers_) {
-      if (demanded && !row.held()) {
-        provider.want_sender.demand(hash);
-      }
-    }
-  }
-}
-
-void Fetcher::forget(const Hash& hash, bool keep_progress) {
-  if (const auto download = downloads_.find(hash);
-      download != downloads_.end() && !keep_progress && !is_demanded(hash)) {
-    download->second.partial()->discard();
-  }
-  if (!is_demanded(hash)) {
-    downloads_.erase(hash);
-  }
-  fetches_.erase(hash);
-  waiting_for_room_.erase(hash);
-  for (auto& [session, provider] : providers_) {
-    provider.forget(hash);
-  }
-  for (auto& [node, link] : short_links_) {
-    if (link.blob && link.blob->hash == hash) {
-      link.blob.reset();
-    }
-  }
-}
-
-void Fetcher::offer(RemoteProvider& provider, const Hash& hash, const ContentRow& row,
-                    Source source) {
-  const std::uint64_t largest =
-      hash.kind == HashKind::blake3 ? limits::blob_bytes : limits::block_bytes;
-  expect(source.size <= largest, "it offers a blob that is too large");
-  if (row.held() || (row.want == 0 && !is_demanded(hash)) || !provider.peer.may_know(hash)) {
-    return;
-  }
-  if (row.want != 0 && !provider.offers.contains(hash) &&
-      (provider.offers.size() >= 2 * limits::offers || row.want > walker_.ceiling())) {
-    provider.want_sender.rewind(row.want);
-    return;
-  }
-  Fetch& fetch = fetches_[hash];
-  fetch.number = row.want;
-  fetch.codec = row.selected_codec();
-  fetch.basis = row.basis;
-  fetch.stated_size = row.size;
-  provider.offers[hash] = row.want;
-  const auto [known, added] = fetch.sources.try_emplace(provider.peer.channel.id(), source);
-  if (added || is_large(hash, source.size) || is_large(hash, known->second.size)) {
-    known->second = std::move(source);
-    make_ready(hash);
-  }
-}
-
-void Fetcher::offer_holdings(RemoteProvider& provider, ByteView packed) {
-  for (const auto& [short_id, size] : unpack_holdings(packed)) {
-    if (space_.totals().missing > 0) {
-      for (const auto& [hash, row] : space_.content().matching(short_id)) {
-        offer(provider, hash, row, {size});
-      }
-    }
-    for (const auto& [hash, task] : demands_) {
-      if (hash.digest.bytes().starts_with(short_id)) {
-        offer(provider, hash, space_.content().find(hash), {size});
-      }
-    }
-  }
-}
-
-void Fetcher::withdraw(RemoteProvider& provider, const Hash& hash) {
-  provider.offers.erase(hash);
-  const auto fetch = fetches_.find(hash);
-  if (fetch == fetches_.end()) {
-    return;
-  }
-  fetch->second.sources.erase(provider.peer.channel.id());
-  if (!fetch->second.sources.empty()) {
-    make_ready(hash);
-    return;
-  }
-  fetches_.erase(fetch);
-  waiting_for_room_.erase(hash);
-  if (!is_demanded(hash)) {
-    downloads_.erase(hash);
-  }
-}
-
-void Fetcher::make_ready(const Hash& hash) {
-  const auto found = fetches_.find(hash);
-  if (found == fetches_.end()) {
-    return;
-  }
-  const Fetch& fetch = found->second;
-  const bool urgent = is_demanded(hash);
-  for (const auto& [session, source] : fetch.sources) {
-    RemoteProvider& provider = providers_.at(session);
-    if (is_large(hash, source.size)) {
-      provider.ready_large.emplace(urgent ? 0 : std::bit_width(source.size / mib) + 1, fetch.number,
-                                   hash);
-    } else if (urgent) {
-      provider.ready_whole.push_front(hash);
-    } else {
-      (has_links(fetch.codec) ? provider.ready_blocks : provider.ready_whole).push_back(hash);
-    }
-  }
-}
-
-void Fetcher::make_all_ready() {
-  for (auto& [session, provider] : providers_) {
-    provider.ready_whole.clear();
-    provider.ready_blocks.clear();
-  }
-  for (const auto& [hash, fetch] : fetches_) {
-    make_ready(hash);
-  }
-}
-
-Groups Fetcher::demanded_groups(const Hash& hash, GroupRange all) const {
+void Fetcher::receive(ConnectionId session, const wire::Have& message) {
+  RemoteProvider& provider = table_.providers.at(session);
+  const Hash hash = Hash::from_bytes(message.hash());
+  expect(message.runs_size() % 2 == 0 && is_large(hash, message.size()) &&
+             static_cast<std::size_t>(message.runs_size()) <= 2 * limits::have_runs,
+         "it has a part of a blob that makes no sense");
   Groups groups;
-  for (auto [each, last] = demands_.equal_range(hash); each != last; ++each) {
-    if (const auto task = each->second.lock()) {
-      groups.add(task->groups.value_or(all));
-    }
+  for (int i = 0; i < message.runs_size(); i += 2) {
+    groups.add({message.runs(i), message.runs(i) + message.runs(i + 1)});
   }
-  return groups & Groups{all};
+  // It would set room aside on its word alone, so the word must agree with the entry.
+  if (const ContentRow row = space_.content().find(hash);
+      !groups.empty() && (row.size == 0 || row.size == message.size())) {
+    table_.offer(provider, hash, row, {message.size(), std::move(groups)});
+  }
 }
 
-void Fetcher::update_demands() {
-  for (auto each = demands_.begin(); each != demands_.end();) {
-    const Hash hash = each->first;
-    const auto task = each->second.lock();
-    const ContentRow row = space_.content().find(hash);
-    if (task && !row.held()) {
-      if (const auto download = downloads_.find(hash); download != downloads_.end()) {
-        task->bytes = download->second.verified_bytes();
-        if (task->groups && download->second.groups().covers({*task->groups})) {
-          task->done = true;
-          task->partial = download->second.partial();
-        }
-      }
-      ++each;
+void Fetcher::receive(ConnectionId session, const wire::Blobs& message, Instant now) {
+  RemoteProvider& provider = table_.providers.at(session);
+  // Neither scraps nor what was not asked for are progress, or they would keep a request from
+  // going to another peer.
+  const bool is_full = message.ByteSizeLong() >= limits::group_bytes / 2;
+  for (const wire::Blob& blob : message.blobs()) {
+    const Hash hash = Hash::from_bytes(blob.hash());
+    Bytes& unfinished = provider.unfinished_blob;
+    expect(unfinished.size() + blob.data().size() <= limits::block_bytes, "a block is too large");
+    if ((is_full || !blob.continued()) &&
+        (provider.is_sending(hash) || table_.walker.awaits(provider, hash))) {
+      provider.delivered(blob.data().size() + 1, now);
+    }
+    if (!blob.continued() && unfinished.empty()) {
+      take_blob(provider, hash, blob.data(), now);
+    } else if (unfinished += blob.data(); !blob.continued()) {
+      take_blob(provider, hash, std::exchange(unfinished, {}), now);
+    }
+  }
+  for (Decoder in(message.lacking(), "list of hashes"); !in.done();) {
+    const Hash hash = Hash::decode(in);
+    if (provider.is_sending_in_slices(hash)) {
+      provider.slices_refused();
+      table_.make_ready(hash);
       continue;
     }
-    if (task) {
-      task->done = true;
+    provider.end_all(hash);
+    if (const auto offer = provider.offers.find(hash); offer != provider.offers.end()) {
+      provider.want_sender.failed({offer->second, hash}, now);
+      table_.withdraw(provider, hash);
     }
-    each = demands_.erase(each);
-    if (!is_demanded(hash) && row.want == 0) {
-      forget(hash, true);
-    } else if (!is_demanded(hash) && !fetches_.contains(hash)) {
-      downloads_.erase(hash);
+  }
+  if (message.walk_ended()) {
+    provider.walking = false;
+    table_.walker.end(provider);
+    // The frontier is wanted only once the blocks before it are held and counted.
+    writer_.flush(now);
+    while (space_.totals().growing > 0) {
+      space_.work();
     }
+    table_.offer_holdings(provider, message.frontier());
+  }
+  provider.delivered(0, now);
+}
+
+void Fetcher::receive(ConnectionId session, const wire::Slice& message, Instant now) {
+  RemoteProvider& provider = table_.providers.at(session);
+  const Hash hash = Hash::from_bytes(message.range().hash());
+  if (provider.is_sending_in_slices(hash)) {
+    if (const auto bytes = provider.add_slice(message, now)) {
+      take_blob(provider, hash, *bytes, now);
+    }
+    return;
+  }
+  const GroupRange groups = groups_in(message.range());
+  const bool was_owed = provider.requested(hash, message.range().outline()).contains(groups.begin);
+  provider.end_range(hash, groups, message.range().outline());
+  provider.delivered(was_owed ? message.data().size() + message.proof().size() : 0, now);
+  const auto found = table_.downloads.find(hash);
+  if (!table_.trusts(provider, now)) {
+    return;
+  }
+  if (found == table_.downloads.end() || found->second.size() != message.range().size()) {
+    table_.make_ready(hash);
+    return;
+  }
+  Download& download = found->second;
+  const std::uint64_t before = download.verified_bytes();
+  try {
+    writer_.try_storing([&] { download.add(message); }, now);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::corrupt) {
+      throw;
+    }
+    table_.penalize(provider, hash, now);
+    return;
+  }
+  verified_bytes_ += download.verified_bytes() - before;
+  if (download.complete()) {
+    writer_.finish(hash, now);
+  } else if (message.range().outline() || !provider.is_sending(hash)) {
+    table_.make_ready(hash);
   }
 }
 
-bool Fetcher::trusts(const RemoteProvider& provider, Instant now) const {
-  const auto ban = banned_.find(provider.peer.node);
-  return ban == banned_.end() || ban->second.until <= now;
+void Fetcher::take_blob(RemoteProvider& provider, const Hash& hash, ByteView bytes, Instant now) {
+  provider.end_whole(hash);
+  if (!table_.trusts(provider, now)) {
+    return;
+  }
+  if (Hash::of(hash.kind, bytes) != hash) {
+    table_.penalize(provider, hash, now);
+    return;
+  }
+  const bool walked = table_.walker.expects(provider, hash, bytes);
+  if (!table_.fetches.contains(hash) && !(walked && writer_.reserve_room(hash, bytes.size()))) {
+    return;
+  }
+  if (writer_.put(hash, bytes, now)) {
+    verified_bytes_ += bytes.size();
+  }
 }
 
-bool Fetcher::is_provided(const Hash& hash, Instant now) const {
-  const auto fetch = fetches_.find(hash);
-  return fetch != fetches_.end() && std::ranges::any_of(fetch->second.sources, [&](auto& source) {
-           const RemoteProvider& provider = providers_.at(source.first);
-           // An invented size that cannot fit must not pass for a provider.
-           const bool doubtful =
-               waiting_for_room_.contains(hash) && source.second.size != fetch->second.stated_size;
-           return !doubtful && !provider.silent() && trusts(provider, now) &&
-                  (!source.second.groups || provider.is_sending(hash));
-         });
+void Fetcher::poll(Instant now) {
+  table_.update_demands();
+  const bool may_write = writer_.poll(now);
+  for (auto& [session, provider] : table_.providers) {
+    if (provider.check_progress(now)) {
+      table_.walker.end(provider);
+      table_.make_all_ready();
+    }
+  }
+  const auto busy = std::ranges::count_if(
+      table_.providers, [](const auto& each) { return each.second.has_requests(); });
+  const std::uint64_t share = limits::window_last_bytes / std::max<std::uint64_t>(1, busy / 2);
+
+  for (auto& [session, provider] : table_.providers) {
+    if (!provider.in_slow_start()) {
+      provider.want_sender.poll(now, table_.walker.ceiling(), provider.offers, false);
+    }
+  }
+  for (auto& [session, provider] : table_.providers) {
+    if (!table_.trusts(provider, now)) {
+      outbox_.wake_at(table_.banned_until(provider));
+    } else if (!provider.silent() && may_write) {
+      request_content(provider, provider.window(share), now);
+    }
+    // Where little gets through, questions wait until the content on offer has come.
+    if (provider.in_slow_start() && !provider.has_requests()) {
+      provider.want_sender.poll(now, table_.walker.ceiling(), provider.offers, true);
+    }
+    provider.check_progress(now);
+  }
+  // Nothing tells of room that another program frees.
+  if (writer_.room_needed()) {
+    outbox_.wake_at(now + limits::room_check_every);
+  }
+  if (writer_.has_unflushed()) {
+    outbox_.wake_at(now);
+  }
+  table_.report_downloads(outbox_, now);
+}
+
+void Fetcher::request_content(RemoteProvider& provider, std::uint64_t window, Instant now) {
+  if (provider.in_slow_start()) {
+    // A walk brings blocks of any size.
+    request_wholes(provider, provider.ready_blocks, window);
+  } else {
+    request_walk(provider, window);
+  }
+  request_wholes(provider, provider.ready_whole, window);
+  auto& ready = provider.ready_large;
+  while (!ready.empty() && request_ranges(provider, std::get<Hash>(*ready.begin()), window, now)) {
+    ready.erase(ready.begin());
+  }
+}
+
+void Fetcher::request_wholes(RemoteProvider& provider, std::deque<Hash>& ready,
+                             std::uint64_t window) {
+  for (std::vector<Hash> hashes; !(hashes = claim(provider, ready, window)).empty();) {
+    Encoder packed;
+    for (const Hash& hash : hashes) {
+      hash.encode(packed);
+    }
+    wire::Frame frame;
+    frame.mutable_get()->set_hashes(packed.take());
+    provider.peer.channel.send(frame);
+  }
+}
+
+void Fetcher::request_walk(RemoteProvider& provider, std::uint64_t window) {
+  if (table_.walker.active() || provider.walking) {
+    return;
+  }
+  std::vector<Walker::Root> roots;
+  for (const Hash& hash : claim(provider, provider.ready_blocks, window)) {
+    const auto& fetch = table_.fetches.at(hash);
+    roots.push_back({{fetch.codec, hash}, fetch.basis});
+  }
+  if (!roots.empty()) {
+    table_.walker.start(provider, roots);
+  }
+}
+
+std::vector<Hash> Fetcher::claim(RemoteProvider& provider, std::deque<Hash>& ready,
+                                 std::uint64_t window) {
+  std::vector<Hash> claimed;
+  for (;
+       !ready.empty() && claimed.size() < limits::ask_page && provider.can_request_whole(window, 0);
+       ready.pop_front()) {
+    const Hash& hash = ready.front();
+    if (!provider.offers.contains(hash) || provider.is_sending(hash)) {
+      continue;
+    }
+    const auto& sources = table_.fetches.at(hash).sources;
+    const std::uint64_t size = sources.at(provider.peer.channel.id()).size;
+    const bool taken = std::ranges::any_of(sources, [&](const auto& source) {
+      const RemoteProvider& other = table_.providers.at(source.first);
+      return !other.silent() && !is_large(hash, source.second.size) && other.is_sending(hash);
+    });
+    if (taken || is_large(hash, size)) {
+      continue;
+    }
+    if (!provider.can_request_whole(window, size)) {
+      break;
+    }
+    if (!writer_.reserve_room(hash, size)) {
+      continue;
+    }
+    if (provider.prefers_slices(hash, size)) {
+      provider.request_in_slices(hash, size);
+    } else {
+      provider.request_whole(hash, size);
+      claimed.push_back(hash);
+    }
+  }
+  return claimed;
+}
+
+bool Fetcher::request_ranges(RemoteProvider& provider, const Hash& hash, std::uint64_t window,
+                             Instant now) {
+  const bool slow_start = provider.in_slow_start();
+  const std::uint64_t slices =
+      std::min(window / 4, limits::request_bytes) / limits::group_bytes / limits::slice_groups;
+  const std::uint64_t most = slow_start ? 1 : slices * limits::slice_groups;
+  const std::uint64_t most_outlined =
+      slow_start ? limits::slow_start_outline_groups : limits::outline_groups;
+  const auto has_window = [&] {
+    return provider.can_request_range(window, most * limits::group_bytes);
+  };
+  if (!has_window()) {
+    return false;
+  }
+  if (!provider.offers.contains(hash)) {
+    return true;
+  }
+  const auto& fetch = table_.fetches.at(hash);
+  const auto& source = fetch.sources.at(provider.peer.channel.id());
+  Download* download =
+      is_large(hash, source.size) ? writer_.open_download(hash, source.size, now) : nullptr;
+  if (download == nullptr) {
+    return true;
+  }
+
+  const Groups urgent = table_.demanded_groups(hash, download->all()) - download->groups();
+  Groups needed = fetch.number != 0 ? Groups{download->all()} - download->groups() : urgent;
+  Groups outlines;
+  // Only a whole blob gives outlines. Without such a source, bytes are better than nothing.
+  if (std::ranges::any_of(fetch.sources, [&](const auto& each) {
+        return !each.second.groups && table_.trusts(table_.providers.at(each.first), now) &&
+               !table_.providers.at(each.first).silent();
+      })) {
+    outlines = needed & download->to_outline();
+    needed = needed - outlines;
+  }
+  Groups free_outlines =
+      source.groups ? Groups() : table_.unclaimed(outlines, provider, hash, true);
+  Groups free =
+      table_.unclaimed(source.groups ? needed & *source.groups : needed, provider, hash, false);
+  while (!(free.empty() && free_outlines.empty()) && has_window()) {
+    const bool outline = free.empty();
+    const Groups first = free & urgent;
+    const GroupRange groups = outline ? download->pick(free_outlines, most_outlined)
+                                      : download->pick(first.empty() ? free : first, most);
+    provider.request_range(hash, source.size, groups, outline);
+    (outline ? free_outlines : free).remove(groups);
+  }
+  return free.empty() && free_outlines.empty();
 }
 
 bool Fetcher::exhausted(ConnectionId session, Instant now) const {
-  const RemoteProvider& provider = providers_.at(session);
-  if (provider.has_requests() || provider.want_sender.awaits_answer() || !arrived_.empty()) {
+  const RemoteProvider& provider = table_.providers.at(session);
+  if (provider.has_requests() || provider.want_sender.awaits_answer() || writer_.has_unflushed()) {
     return false;
   }
-  return room_needed() || !trusts(provider, now) ||
+  return writer_.room_needed() || !table_.trusts(provider, now) ||
          (provider.want_sender.idle() &&
           std::ranges::all_of(provider.offers, [&](const auto& offer) {
-            const Fetch& fetch = fetches_.at(offer.first);
+            const auto& fetch = table_.fetches.at(offer.first);
             return fetch.number == 0 || fetch.sources.at(session).groups.has_value();
           }));
 }
 
 bool Fetcher::has_requests() const {
-  return std::ranges::any_of(providers_,
+  return std::ranges::any_of(table_.providers,
                              [](const auto& each) { return each.second.has_requests(); });
 }
 
 bool Fetcher::all_have_answered() const {
-  return std::ranges::all_of(providers_, [&](const auto& each) {
+  return std::ranges::all_of(table_.providers, [&](const auto& each) {
     const RemoteProvider& provider = each.second;
     return provider.want_sender.idle() || provider.silent() ||
-           !(provider.has_requests() || room_needed());
+           !(provider.has_requests() || writer_.room_needed());
   });
-}
-
-std::optional<std::uint64_t> Fetcher::room_needed() const {
-  if (write_failed_) {
-    return 0;
-  }
-  return waiting_for_room_.empty() ? std::nullopt : std::optional(least_needed_);
 }
 
 std::optional<Want> Fetcher::unprovided_want(WantNumber ceiling, Instant now) const {
   std::optional<Want> found;
   const auto visit = [&](const Want& want) {
-    if (want.number <= ceiling && !is_provided(want.hash, now)) {
+    if (want.number <= ceiling && !table_.is_provided(want.hash, now)) {
       found = want;
     }
     return !found;
@@ -272,30 +348,22 @@ std::optional<Want> Fetcher::unprovided_want(WantNumber ceiling, Instant now) co
   return found;
 }
 
-std::optional<Hash> Fetcher::unprovided_demand(Instant now) const {
-  for (const auto& [hash, weak] : demands_) {
-    if (const auto task = weak.lock(); task && !task->done && !is_provided(hash, now)) {
-      return hash;
-    }
-  }
-  return std::nullopt;
-}
-
 Explanation Fetcher::explain(const Hash& hash, Instant now) const {
   const ContentRow row = space_.content().find(hash);
-  const auto fetch = fetches_.find(hash);
-  const auto download = downloads_.find(hash);
-  Explanation why{.done = download != downloads_.end() ? download->second.verified_bytes() : 0,
-                  .size = row.size};
+  const auto fetch = table_.fetches.find(hash);
+  const auto download = table_.downloads.find(hash);
+  Explanation why{
+      .done = download != table_.downloads.end() ? download->second.verified_bytes() : 0,
+      .size = row.size};
   bool asking = false;
   bool failing = false;
   bool sending = false;
-  for (const auto& [session, provider] : providers_) {
+  for (const auto& [session, provider] : table_.providers) {
     std::string_view answer = provider.want_sender.answer_for({row.want, hash});
     if (provider.offers.contains(hash)) {
       answer = fetch->second.sources.at(session).groups ? "partial" : "whole";
     }
-    if (answer != "no" && (provider.silent() || !trusts(provider, now))) {
+    if (answer != "no" && (provider.silent() || !table_.trusts(provider, now))) {
       answer = provider.silent() ? "silent" : "failed";
     }
     asking |= answer == "asking";
@@ -303,13 +371,13 @@ Explanation Fetcher::explain(const Hash& hash, Instant now) const {
     sending |= provider.is_sending(hash);
     why.peers.push_back({.node = provider.peer.node, .answer = std::string(answer)});
   }
-  if (!sending &&
-      (write_failed_ || waiting_for_room_.contains(hash) || (room_needed() && asking))) {
+  if (!sending && (writer_.write_failed() || table_.waiting_for_room.contains(hash) ||
+                   (writer_.room_needed() && asking))) {
     why.state = "no-space";
     why.next = "It is fetched as soon as the quota and the disk have room for it.";
-  } else if (is_provided(hash, now) || asking) {
+  } else if (table_.is_provided(hash, now) || asking) {
     why.state = "fetching";
-    why.next = is_provided(hash, now) ? "It is on its way." : "The peers are being asked.";
+    why.next = table_.is_provided(hash, now) ? "It is on its way." : "The peers are being asked.";
   } else if (failing) {
     why.state = "backoff";
     why.next = "A peer that has it failed to give it, and is tried again after a pause.";

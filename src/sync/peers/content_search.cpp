@@ -6,8 +6,8 @@ namespace driftless {
 
 void ContentSearch::poll(Instant now) {
   const Totals& totals = context_.space.totals();
-  const Fetcher& fetcher = context_.fetcher;
-  if (totals.missing == 0 && !fetcher.unprovided_demand(now)) {
+  Fetcher& fetcher = context_.fetcher;
+  if (totals.missing == 0 && !fetcher.offers().unprovided_demand(now)) {
     swarm_.end_search();
     searched_demand_.reset();
     next_look_ = never;
@@ -15,7 +15,7 @@ void ContentSearch::poll(Instant now) {
   }
   if (now >= next_look_) {
     next_look_ = never;
-    const auto demand = fetcher.unprovided_demand(now);
+    const auto demand = fetcher.offers().unprovided_demand(now);
     const auto want = fetcher.unprovided_want(last_due_want_, now);
     const bool new_demand = std::exchange(searched_demand_, demand) != demand && demand;
     const bool new_want = want && want->number > searched_want_;

@@ -101,7 +101,7 @@ class Session {
     Parts(Peer& peer, SyncContext& context, const Cursor& reading, Publisher sending)
         : publisher(std::move(sending)),
           follower(peer, context.recent_entries, reading),
-          provider(peer, context.fetcher.downloads()) {}
+          provider(peer, context.fetcher.offers().downloads) {}
 
     Publisher publisher;
     Follower follower;

@@ -25,7 +25,7 @@ void TaskRunner::add(const std::shared_ptr<VouchTask>& task) {
 }
 
 void TaskRunner::add(const std::shared_ptr<DemandTask>& task) {
-  context_.fetcher.demand(task);
+  context_.fetcher.offers().demand(task);
   staying_.push_back(task);
 }
 
