@@ -5,7 +5,6 @@
 #include <netdb.h>
 #include <netinet/in.h>
 
-#include <array>
 #include <cstring>
 #include <memory>
 
@@ -14,8 +13,8 @@ namespace {
 
 Endpoint copy_of(const sockaddr* address) {
   Endpoint endpoint;
-  endpoint.size = address->sa_family == AF_INET ? sizeof(sockaddr_in) : sizeof(sockaddr_in6);
-  std::memcpy(&endpoint.storage, address, endpoint.size);
+  std::memcpy(endpoint.data(), address,
+              address->sa_family == AF_INET ? sizeof(sockaddr_in) : sizeof(sockaddr_in6));
   return endpoint;
 }
 
@@ -36,21 +35,17 @@ Resolved address_info(const Address& address, int flags) {
 
 }  // namespace
 
-std::optional<Endpoint> Endpoint::numeric(const Address& address) {
+std::optional<Endpoint> numeric_endpoint(const Address& address) {
   const Resolved resolved = address_info(address, AI_NUMERICHOST);
   return resolved.endpoints.empty() ? std::nullopt : std::optional(resolved.endpoints.front());
 }
 
-Address Endpoint::address() const {
-  std::array<char, NI_MAXHOST> host{};
-  getnameinfo(raw(), size, host.data(), host.size(), nullptr, 0, NI_NUMERICHOST);
-  std::string_view text = host.data();
-  if (constexpr std::string_view mapped = "::ffff:";
-      text.starts_with(mapped) && text.find('.') != std::string_view::npos) {
-    text.remove_prefix(mapped.size());
+Address address_of(const Endpoint& endpoint) {
+  asio::ip::address host = endpoint.address();
+  if (host.is_v6() && host.to_v6().is_v4_mapped()) {
+    host = make_address_v4(asio::ip::v4_mapped, host.to_v6());
   }
-  // Both families keep the port in the same place.
-  return {std::string(text), ntohs(reinterpret_cast<const sockaddr_in*>(&storage)->sin_port)};
+  return {host.to_string(), endpoint.port()};
 }
 
 Resolved resolve(const Address& address) { return address_info(address, 0); }
@@ -68,7 +63,7 @@ std::vector<Interface> interfaces() {
       if (item->ifa_addr == nullptr || item->ifa_addr->sa_family != family || !has(IFF_RUNNING)) {
         continue;
       }
-      std::string host = copy_of(item->ifa_addr).address().host;
+      std::string host = address_of(copy_of(item->ifa_addr)).host;
       if (!host.starts_with("fe80:")) {
         found.push_back({.index = if_nametoindex(item->ifa_name),
                          .host = std::move(host),

@@ -1,8 +1,7 @@
 // Numeric socket addresses, and where they come from: names and interfaces.
 #pragma once
 
-#include <sys/socket.h>
-
+#include <asio/ip/tcp.hpp>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,20 +10,12 @@
 
 namespace driftless::net {
 
-/// An IPv4 or IPv6 address and a port, as the kernel takes them.
-struct Endpoint {
-  sockaddr_storage storage{};
-  socklen_t size = sizeof(storage);
+using Endpoint = asio::ip::tcp::endpoint;
 
-  /// Empty if the host is a name.
-  static std::optional<Endpoint> numeric(const Address& address);
-
-  /// IPv4 is given as such, even if it came through an IPv6 socket.
-  [[nodiscard]] Address address() const;
-  [[nodiscard]] int family() const { return storage.ss_family; }
-  [[nodiscard]] const sockaddr* raw() const { return reinterpret_cast<const sockaddr*>(&storage); }
-  sockaddr* raw() { return reinterpret_cast<sockaddr*>(&storage); }
-};
+/// Returns nothing if the host is a name.
+std::optional<Endpoint> numeric_endpoint(const Address& address);
+/// An IPv4 address is given as such, even if it came through an IPv6 socket.
+Address address_of(const Endpoint& endpoint);
 
 struct Resolved {
   std::vector<Endpoint> endpoints;  ///< Best first.

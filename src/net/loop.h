@@ -1,34 +1,22 @@
-// The network thread's event loop. Asio is behind it, and in no other file.
+// The network thread's event loop, on Asio. No header that other modules use may include this one.
 #pragma once
 
+#include <asio/io_context.hpp>
+#include <asio/posix/stream_descriptor.hpp>
+#include <asio/post.hpp>
 #include <functional>
 #include <memory>
+#include <utility>
 
 #include "base/clock.h"
+#include "base/fail.h"
 
 namespace driftless::net {
 
 using Task = std::function<void()>;
-
-/// Runs tasks on the thread that calls `run`. Only `post` may be called from other threads.
-class Loop {
- public:
-  Loop();
-  ~Loop();
-  Loop(const Loop&) = delete;
-  Loop& operator=(const Loop&) = delete;
-
-  /// Returns after `stop`.
-  void run();
-  void stop();
-  void post(Task task);
-
- private:
-  friend class Timer;
-  friend class AsyncDescriptor;
-  struct State;
-  std::unique_ptr<State> state_;
-};
+using Loop = asio::io_context;
+/// Naming the executor spares every wait a type-erased copy of it.
+using Executor = Loop::executor_type;
 
 /// Holds one task, which never runs once it is replaced or cancelled or the timer is destroyed.
 /// A task may destroy its own timer.
@@ -45,23 +33,54 @@ class Timer {
   std::shared_ptr<State> state_;
 };
 
-/// Owns a non-blocking file descriptor. It holds one task for each direction, which runs once; a
-/// new one replaces it. A task may destroy its own descriptor.
-class AsyncDescriptor {
+/// Owns one of Asio's sockets or descriptors. It holds one task for each direction, which runs once
+/// unless a new one replaces it. A task may destroy the object that it waited for.
+template <class Object>
+class Watched {
  public:
-  /// Takes `fd` over, and closes it even if this throws.
-  AsyncDescriptor(Loop& loop, int fd);
-  AsyncDescriptor(AsyncDescriptor&&) = default;
-  AsyncDescriptor& operator=(AsyncDescriptor&&) = default;
+  /// Takes `fd` over, and closes it even if this throws. A socket needs its protocol too.
+  Watched(Loop& loop, int fd, const auto&... protocol) : state_(std::make_shared<State>(loop)) {
+    try {
+      state_->object.assign(protocol..., fd);
+      state_->object.non_blocking(true);
+    } catch (const std::system_error& error) {
+      if (!state_->object.is_open()) {
+        ::close(fd);
+      }
+      fail(ErrorCode::failed, "cannot watch a socket: {}", error.code().message());
+    }
+  }
+  Watched(Watched&&) noexcept = default;
+  Watched& operator=(Watched&&) noexcept = default;
 
-  [[nodiscard]] int fd() const;
-  void when_readable(Task task);
-  void when_writable(Task task);
+  Object* operator->() const { return &state_->object; }
+  [[nodiscard]] int fd() const { return state_->object.native_handle(); }
+  void when_readable(Task task) { wait(Object::wait_read, state_->on_readable, std::move(task)); }
+  void when_writable(Task task) { wait(Object::wait_write, state_->on_writable, std::move(task)); }
 
  private:
-  struct State;
+  struct State {
+    explicit State(Loop& loop) : object(loop) {}
+
+    Object object;
+    Task on_readable;
+    Task on_writable;
+  };
+
+  void wait(typename Object::wait_type type, Task& slot, Task task) {
+    if (!std::exchange(slot, std::move(task))) {
+      state_->object.async_wait(type, [weak = std::weak_ptr(state_), &slot](std::error_code) {
+        if (!weak.expired()) {
+          std::exchange(slot, nullptr)();
+        }
+      });
+    }
+  }
+
   std::shared_ptr<State> state_;
 };
+
+using AsyncDescriptor = Watched<asio::posix::basic_stream_descriptor<Executor>>;
 
 /// Runs a blocking call that cannot be cancelled, such as a DNS look-up, on a thread of its own,
 /// so that it delays neither the loop nor the program's exit. `work` must own all that it uses,

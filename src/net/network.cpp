@@ -1,5 +1,6 @@
 #include "net/network.h"
 
+#include <asio/executor_work_guard.hpp>
 #include <map>
 #include <thread>
 #include <utility>
@@ -34,7 +35,10 @@ class Network::Thread {
                                  [this](const std::string& host) { address_lost(host); });
       }
     }
-    thread_ = std::thread([this] { transport_.loop.run(); });
+    thread_ = std::thread([this] {
+      const auto guard = asio::make_work_guard(transport_.loop);
+      transport_.loop.run();
+    });
     platform::name_thread(thread_, "network");
   }
 
@@ -45,7 +49,7 @@ class Network::Thread {
   Thread(const Thread&) = delete;
   Thread& operator=(const Thread&) = delete;
 
-  void post(net::Task task) { transport_.loop.post(std::move(task)); }
+  void post(net::Task task) { asio::post(transport_.loop, std::move(task)); }
   std::vector<WireEvent> take_events() { return inbox_.take(); }
   [[nodiscard]] const std::string& listen_address() const { return listen_address_; }
   [[nodiscard]] NetworkTotals totals() const { return {transport_.traffic(), connection_count_}; }

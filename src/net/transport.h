@@ -47,7 +47,7 @@ class Transport {
   [[nodiscard]] Traffic traffic() const { return {.sent = sent_, .received = received_}; }
 
   const NetworkOptions options;
-  Loop loop;
+  Loop loop{1};  ///< One thread runs it.
   RateLimit upload;
   RateLimit download;
 

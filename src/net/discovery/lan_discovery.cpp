@@ -1,10 +1,9 @@
 #include "net/discovery/lan_discovery.h"
 
-#include <netinet/in.h>
-
 #include <algorithm>
 #include <array>
-#include <cerrno>
+#include <asio/ip/multicast.hpp>
+#include <cstring>
 #include <set>
 #include <system_error>
 #include <utility>
@@ -17,6 +16,7 @@ namespace driftless::net {
 namespace {
 
 using namespace std::chrono_literals;
+using asio::ip::udp;
 
 // These are RFC 6762's.
 constexpr std::uint16_t mdns_port = 5353;
@@ -31,25 +31,31 @@ constexpr Duration least_between_reports = 10s;
 
 /// Bound to the group's address, the socket gets nothing from beyond the link, and takes no
 /// unicast from the system's own responder.
-bool subscribe(const AsyncDescriptor& socket, const Endpoint& group, unsigned interface) {
-  const group_req membership{.gr_interface = interface, .gr_group = group.storage};
-  const bool ipv4 = group.family() == AF_INET;
-  if (ipv4) {
-    platform::use_multicast_interface(socket.fd(), interface);
-    set_option(socket, IPPROTO_IP, IP_MULTICAST_TTL, hop_limit);
+void subscribe(const UdpSocket& socket, const udp::endpoint& group, const Interface& interface) {
+  namespace multicast = asio::ip::multicast;
+  socket->set_option(multicast::hops(hop_limit));
+  socket->set_option(udp::socket::reuse_address(true));
+  socket->bind(group);
+  if (interface.ipv6) {
+    socket->set_option(multicast::join_group(group.address().to_v6(), interface.index));
   } else {
-    set_option(socket, IPPROTO_IPV6, IPV6_MULTICAST_HOPS, hop_limit);
+    platform::use_multicast_interface(socket.fd(), interface.index);
+    // Asio names an IPv4 interface by its address, which two interfaces may share.
+    group_req membership{.gr_interface = interface.index};
+    std::memcpy(&membership.gr_group, group.data(), group.size());
+    if (::setsockopt(socket.fd(), IPPROTO_IP, MCAST_JOIN_GROUP, &membership, sizeof(membership)) !=
+        0) {
+      throw std::system_error(errno, std::generic_category());
+    }
   }
-  return set_option(socket, SOL_SOCKET, SO_REUSEADDR, 1) &&
-         ::bind(socket.fd(), group.raw(), group.size) == 0 &&
-         set_option(socket, ipv4 ? IPPROTO_IP : IPPROTO_IPV6, MCAST_JOIN_GROUP, membership);
 }
 
 }  // namespace
 
 void LanDiscovery::Link::send(ByteView packet) const {
   // A lost packet is made up for by the next query.
-  ::sendto(socket.fd(), packet.data(), packet.size(), 0, group.raw(), group.size);
+  std::error_code ignored;
+  socket->send_to(asio::buffer(packet), group, 0, ignored);
 }
 
 LanDiscovery::LanDiscovery(Transport& transport, std::uint16_t port)
@@ -77,13 +83,18 @@ void LanDiscovery::use(const std::vector<Interface>& interfaces) {
 }
 
 void LanDiscovery::join(const Interface& interface, const std::vector<Interface>& all) {
-  const auto group = Endpoint::numeric(
-      {interface.ipv6 ? fmt::format("ff02::fb%{}", interface.index) : "224.0.0.251", mdns_port});
-  const int fd =
-      group ? ::socket(group->family(), SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0) : -1;
-  std::optional<AsyncDescriptor> socket;
-  if (fd < 0 || !subscribe(socket.emplace(transport_.loop, fd), *group, interface.index)) {
-    log::info("cannot use mDNS at {}: {}", interface.host, std::generic_category().message(errno));
+  const auto host = interface.ipv6 ? fmt::format("ff02::fb%{}", interface.index) : "224.0.0.251";
+  const udp::endpoint group(asio::ip::make_address(host), mdns_port);
+  std::optional<UdpSocket> socket;
+  try {
+    const int fd = open_socket(group.protocol());
+    if (fd < 0) {
+      throw std::system_error(errno, std::generic_category());
+    }
+    socket.emplace(transport_.loop, fd, group.protocol());
+    subscribe(*socket, group, interface);
+  } catch (const std::runtime_error& error) {
+    log::info("cannot use mDNS at {}: {}", interface.host, error.what());
     return;
   }
   Announcement own{node_, port_};
@@ -93,7 +104,7 @@ void LanDiscovery::join(const Interface& interface, const std::vector<Interface>
     }
   }
   Link& link =
-      links_.emplace_back(Link{std::move(*socket), *group, std::move(own), Timer(transport_.loop)});
+      links_.emplace_back(Link{std::move(*socket), group, std::move(own), Timer(transport_.loop)});
   link.socket.when_readable([this, &link] { receive(link); });
 }
 
@@ -107,12 +118,13 @@ void LanDiscovery::ask(unsigned round) {
 
 void LanDiscovery::receive(Link& link) {
   std::array<char, packet_bytes> packet{};
-  const ssize_t size = ::recv(link.socket.fd(), packet.data(), packet.size(), 0);
+  std::error_code error;
+  const std::size_t size = link.socket->receive(asio::buffer(packet), 0, error);
   link.socket.when_readable([this, &link] { receive(link); });
-  if (size <= 0) {
+  if (size == 0) {
     return;
   }
-  const MdnsMessage message = parse_mdns({packet.data(), static_cast<std::size_t>(size)});
+  const MdnsMessage message = parse_mdns({packet.data(), size});
   if (message.asks_about(node_)) {
     respond_soon(link);
   }

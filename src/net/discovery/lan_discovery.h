@@ -1,6 +1,7 @@
 // Finds other nodes on the local network, and lets them find this one, by multicast DNS.
 #pragma once
 
+#include <asio/ip/udp.hpp>
 #include <list>
 #include <map>
 
@@ -8,6 +9,8 @@
 #include "net/transport.h"
 
 namespace driftless::net {
+
+using UdpSocket = Watched<asio::basic_datagram_socket<asio::ip::udp, Executor>>;
 
 class LanDiscovery {
  public:
@@ -24,8 +27,8 @@ class LanDiscovery {
  private:
   /// The mDNS group of one family on one interface.
   struct Link {
-    AsyncDescriptor socket;
-    Endpoint group;
+    UdpSocket socket;
+    asio::ip::udp::endpoint group;
     Announcement own;  ///< With this interface's addresses only.
     Timer response;
     bool responding = false;

@@ -3,18 +3,19 @@
 #include <miniupnpc/miniupnpc.h>
 #include <miniupnpc/upnpcommands.h>
 #include <miniupnpc/upnperrors.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <asio/ip/udp.hpp>
 #include <future>
 #include <thread>
 #include <utility>
 
 #include "base/crypto.h"
 #include "base/fail.h"
+#include "base/files/descriptor.h"
 #include "base/log.h"
-#include "net/endpoint.h"
+#include "net/tcp/socket.h"
 
 namespace driftless::net {
 namespace {
@@ -41,11 +42,9 @@ struct Router {
 
 /// Sends nothing. Without a route, miniupnpc would complain on stderr at every try.
 bool has_route_for_discovery() {
-  const Endpoint group = *Endpoint::numeric({"239.255.255.250", 1900});
-  const int fd = ::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-  const bool routed = ::connect(fd, group.raw(), group.size) == 0;
-  ::close(fd);
-  return routed;
+  const Endpoint group(asio::ip::make_address("239.255.255.250"), 1900);
+  const Descriptor socket(open_socket(asio::ip::udp::v4()));
+  return ::connect(socket.number(), group.data(), static_cast<socklen_t>(group.size())) == 0;
 }
 
 Router find_router(const Address& listen) {
@@ -91,7 +90,7 @@ Lease take_lease(const Address& listen, std::uint16_t port) {
   const Router router = find_router(listen);
   std::array<char, 64> host{};
   UPNP_GetExternalIPAddress(router.control_url.c_str(), router.service.c_str(), host.data());
-  if (const Address outside{host.data()}; !Endpoint::numeric(outside) || outside.is_wildcard()) {
+  if (const Address outside{host.data()}; !numeric_endpoint(outside) || outside.is_wildcard()) {
     fail(ErrorCode::failed, "the router has no outside address");
   }
   Random random = Random::from_system();

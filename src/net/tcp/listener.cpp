@@ -18,7 +18,7 @@ Listener::Listener(Transport& transport, Relay& relay, const Address& address, O
     : transport_(transport),
       relay_(relay),
       arrived_(std::move(arrived)),
-      socket_(Socket::listen(transport.loop, address)),
+      socket_(transport.loop, address),
       address_(socket_.local_address()),
       retry_(transport.loop),
       deadline_(transport.loop) {
@@ -32,7 +32,7 @@ void Listener::accept() {
   try {
     Endpoint from;
     if (auto socket = socket_.accept(transport_.loop, from)) {
-      admit(std::move(*socket), from.address().text());
+      admit(std::move(*socket), address_of(from).text());
     }
     socket_.when_readable([this] { accept(); });
   } catch (const Error& error) {

@@ -46,7 +46,7 @@ class Listener {
   Transport& transport_;
   Relay& relay_;
   OnOutcome arrived_;
-  Socket socket_;
+  Acceptor socket_;
   Address address_;
   std::list<Pending> pending_;  ///< Oldest first.
   std::size_t most_pending_ = DescriptorBudget::current().pending_handshakes;

@@ -36,7 +36,7 @@ void ParallelDial::enter(const std::string& address) {
   try {
     const Address parsed = Address::parse(address);
     candidate.address = address;
-    if (const auto endpoint = Endpoint::numeric(parsed)) {
+    if (const auto endpoint = numeric_endpoint(parsed)) {
       enqueue(candidate, {*endpoint});
       return;
     }
@@ -61,7 +61,7 @@ void ParallelDial::resolved(Candidate& candidate, const Resolved& result) {
 void ParallelDial::enqueue(Candidate& candidate, const std::vector<Endpoint>& endpoints) {
   const std::size_t before = waiting_.size();
   for (const Endpoint& endpoint : endpoints) {
-    if (tried_.size() < most_attempts && tried_.insert(endpoint.address().text()).second) {
+    if (tried_.size() < most_attempts && tried_.insert(address_of(endpoint).text()).second) {
       waiting_.push_back({&candidate, endpoint});
     }
   }

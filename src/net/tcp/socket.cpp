@@ -1,21 +1,16 @@
 #include "net/tcp/socket.h"
 
-#include <netinet/in.h>
-#include <netinet/tcp.h>
-
 #include <algorithm>
+#include <asio/ip/v6_only.hpp>
 #include <cctype>
 #include <cerrno>
 #include <system_error>
-
-#include "base/fail.h"
 
 namespace driftless::net {
 namespace {
 
 /// Bytes that may wait unsent in the kernel, where nothing can overtake them.
 constexpr int unsent_bytes = 64 * kib;
-constexpr int socket_flags = SOCK_NONBLOCK | SOCK_CLOEXEC;
 
 std::string describe(int code) {
   std::string text = std::generic_category().message(code);
@@ -23,17 +18,19 @@ std::string describe(int code) {
   return text;
 }
 
-[[noreturn]] void fail_socket() { fail(ErrorCode::failed, "{}", describe(errno)); }
+[[noreturn]] void fail_socket(int code = errno) { fail(ErrorCode::failed, "{}", describe(code)); }
 
-bool would_block() { return errno == EAGAIN || errno == EINTR; }
-
-void tune(const Socket& socket) {
-  set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
-  set_option(socket, IPPROTO_TCP, TCP_NOTSENT_LOWAT, unsent_bytes);
+/// Throws unless the call succeeded or only has to be tried again.
+void check_socket(const std::error_code& error) {
+  if (error == asio::error::eof) {
+    fail(ErrorCode::failed, "the peer closed the connection");
+  }
+  if (error && error != asio::error::would_block && error != asio::error::interrupted) {
+    fail_socket(error.value());
+  }
 }
 
-[[noreturn]] void fail_listen(const Address& address) {
-  const int code = errno;
+[[noreturn]] void fail_listen(const Address& address, int code) {
   const char* advice = "choose another address";
   if (code == EADDRINUSE) {
     advice = "stop the program that has this port, or choose another (port 0 picks a free one)";
@@ -48,8 +45,7 @@ void tune(const Socket& socket) {
 /// The endpoints to try, best first: the next is for a machine that lacks the family.
 std::vector<Endpoint> listen_endpoints(const Address& address) {
   if (address.is_wildcard()) {
-    return {*Endpoint::numeric({"::", address.port}),
-            *Endpoint::numeric({"0.0.0.0", address.port})};
+    return {{asio::ip::tcp::v6(), address.port}, {asio::ip::tcp::v4(), address.port}};
   }
   auto [endpoints, error] = resolve(address);
   if (endpoints.empty()) {
@@ -57,85 +53,88 @@ std::vector<Endpoint> listen_endpoints(const Address& address) {
          address.text(), error);
   }
   std::stable_partition(endpoints.begin(), endpoints.end(),
-                        [](const Endpoint& endpoint) { return endpoint.family() == AF_INET; });
+                        [](const Endpoint& endpoint) { return endpoint.address().is_v4(); });
   return endpoints;
 }
 
 }  // namespace
 
+Socket::Socket(Loop& loop, int fd, const asio::ip::tcp& protocol) : Watched(loop, fd, protocol) {
+  std::error_code ignored;
+  (*this)->set_option(asio::ip::tcp::no_delay(true), ignored);
+  ::setsockopt(fd, IPPROTO_TCP, TCP_NOTSENT_LOWAT, &unsent_bytes, sizeof(unsent_bytes));
+}
+
 Socket Socket::connect(Loop& loop, const Endpoint& endpoint) {
-  const int fd = ::socket(endpoint.family(), SOCK_STREAM | socket_flags, 0);
+  const int fd = open_socket(endpoint.protocol());
   if (fd < 0) {
     fail_socket();
   }
-  Socket socket(loop, fd);
-  tune(socket);
-  if (::connect(fd, endpoint.raw(), endpoint.size) != 0 && errno != EINPROGRESS) {
+  Socket socket(loop, fd, endpoint.protocol());
+  // Asio would either block here, or keep a failure from the first `read` or `write`.
+  if (::connect(fd, endpoint.data(), static_cast<socklen_t>(endpoint.size())) != 0 &&
+      errno != EINPROGRESS) {
     fail_socket();
   }
   return socket;
 }
 
-Socket Socket::listen(Loop& loop, const Address& address) {
-  for (const Endpoint& endpoint : listen_endpoints(address)) {
-    const int fd = ::socket(endpoint.family(), SOCK_STREAM | socket_flags, 0);
-    if (fd < 0) {
-      continue;
-    }
-    Socket socket(loop, fd);
-    set_option(socket, SOL_SOCKET, SO_REUSEADDR, 1);
-    if (endpoint.family() == AF_INET6) {
-      set_option(socket, IPPROTO_IPV6, IPV6_V6ONLY, 0);
-    }
-    if (::bind(fd, endpoint.raw(), endpoint.size) != 0 || ::listen(fd, SOMAXCONN) != 0) {
-      fail_listen(address);
-    }
-    return socket;
-  }
-  fail_listen(address);
-}
-
-std::optional<Socket> Socket::accept(Loop& loop, Endpoint& from) {
-  const int accepted = ::accept4(fd(), from.raw(), &from.size, socket_flags);
-  if (accepted < 0) {
-    if (would_block() || errno == ECONNABORTED) {
-      return std::nullopt;
-    }
-    fail_socket();
-  }
-  Socket socket(loop, accepted);
-  tune(socket);
-  return socket;
-}
-
-ByteView Socket::read(std::span<char> buffer) { return receive(buffer, 0); }
-ByteView Socket::peek(std::span<char> buffer) { return receive(buffer, MSG_PEEK); }
-
-ByteView Socket::receive(std::span<char> buffer, int flags) {
-  const ssize_t size = ::recv(fd(), buffer.data(), buffer.size(), flags);
-  if (size == 0) {
-    fail(ErrorCode::failed, "the peer closed the connection");
-  }
-  if (size < 0 && !would_block()) {
-    fail_socket();
-  }
-  return {buffer.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0))};
+ByteView Socket::read(std::span<char> buffer, int flags) {
+  std::error_code error;
+  const auto size = (*this)->receive(asio::buffer(buffer.data(), buffer.size()), flags, error);
+  check_socket(error);
+  return {buffer.data(), size};
 }
 
 std::size_t Socket::write(ByteView bytes) {
-  const ssize_t size = ::send(fd(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
-  if (size < 0 && !would_block()) {
-    fail_socket();
-  }
-  return static_cast<std::size_t>(std::max<ssize_t>(size, 0));
+  std::error_code error;
+  const std::size_t size = (*this)->send(asio::buffer(bytes), 0, error);
+  check_socket(error);
+  return size;
 }
 
-void Socket::finish() { ::shutdown(fd(), SHUT_WR); }
+void Socket::finish() {
+  std::error_code ignored;
+  (*this)->shutdown(asio::socket_base::shutdown_send, ignored);
+}
 
 Address Socket::local_address() const {
-  Endpoint endpoint;
-  ::getsockname(fd(), endpoint.raw(), &endpoint.size);
-  return endpoint.address();
+  std::error_code ignored;
+  return address_of((*this)->local_endpoint(ignored));
+}
+
+Acceptor::Watched Acceptor::listen(Loop& loop, const Address& address) {
+  for (const Endpoint& endpoint : listen_endpoints(address)) {
+    const int fd = open_socket(endpoint.protocol());
+    if (fd < 0) {
+      continue;
+    }
+    Watched acceptor(loop, fd, endpoint.protocol());
+    try {
+      acceptor->set_option(asio::socket_base::reuse_address(true));
+      if (endpoint.address().is_v6()) {
+        acceptor->set_option(asio::ip::v6_only(false));
+      }
+      acceptor->bind(endpoint);
+      acceptor->listen();
+    } catch (const std::system_error& error) {
+      fail_listen(address, error.code().value());
+    }
+    return acceptor;
+  }
+  fail_listen(address, errno);
+}
+
+std::optional<Socket> Acceptor::accept(Loop& loop, Endpoint& from) {
+  // Child processes would inherit a socket that Asio had accepted.
+  auto size = static_cast<socklen_t>(from.capacity());
+  if (const int accepted = ::accept4(fd(), from.data(), &size, SOCK_CLOEXEC); accepted >= 0) {
+    return Socket(loop, accepted, from.protocol());
+  }
+  if (errno != EAGAIN && errno != EINTR && errno != ECONNABORTED) {
+    fail_socket();
+  }
+  return std::nullopt;
 }
 
 }  // namespace driftless::net

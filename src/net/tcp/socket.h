@@ -10,35 +10,41 @@
 
 namespace driftless::net {
 
-class Socket : public AsyncDescriptor {
+/// Opens a socket that child processes do not inherit, which Asio cannot do. Returns -1 on failure.
+int open_socket(const auto& protocol) {
+  return ::socket(protocol.family(), protocol.type() | SOCK_CLOEXEC, 0);
+}
+
+class Socket : public Watched<asio::basic_stream_socket<asio::ip::tcp, Executor>> {
  public:
+  Socket(Loop& loop, int fd, const asio::ip::tcp& protocol);
   /// Starts to connect. The socket is writable once that is settled; a failure shows in the first
   /// `read` or `write`.
   static Socket connect(Loop& loop, const Endpoint& endpoint);
-  /// Throws with a whole message, which says what to do.
-  static Socket listen(Loop& loop, const Address& address);
-  /// Empty if nobody is waiting.
-  std::optional<Socket> accept(Loop& loop, Endpoint& from);
 
-  /// What has arrived, in `buffer`; nothing if that would block. The end of the stream throws.
-  ByteView read(std::span<char> buffer);
-  /// Like `read`, but leaves the bytes to be read again.
-  ByteView peek(std::span<char> buffer);
-  /// How many bytes the kernel took; zero if that would block.
+  /// Returns the bytes that have arrived, in `buffer`. The end of the stream throws.
+  ByteView read(std::span<char> buffer, int flags = 0);
+  /// Works as `read` does, but leaves the bytes to be read again.
+  ByteView peek(std::span<char> buffer) { return read(buffer, asio::socket_base::message_peek); }
+  /// Returns how many bytes the kernel took, which is zero if the write would block.
   std::size_t write(ByteView bytes);
   /// Ends the outgoing stream.
   void finish();
 
   [[nodiscard]] Address local_address() const;
-
- private:
-  using AsyncDescriptor::AsyncDescriptor;
-  ByteView receive(std::span<char> buffer, int flags);
 };
 
-template <class Value>
-bool set_option(const AsyncDescriptor& socket, int level, int name, const Value& value) {
-  return setsockopt(socket.fd(), level, name, &value, sizeof(value)) == 0;
-}
+class Acceptor : public Watched<asio::basic_socket_acceptor<asio::ip::tcp, Executor>> {
+ public:
+  /// Throws with a whole message, which says what to do.
+  Acceptor(Loop& loop, const Address& address) : Watched(listen(loop, address)) {}
+
+  /// Returns nothing if no connection is waiting.
+  std::optional<Socket> accept(Loop& loop, Endpoint& from);
+  [[nodiscard]] Address local_address() const { return address_of((*this)->local_endpoint()); }
+
+ private:
+  static Watched listen(Loop& loop, const Address& address);
+};
 
 }  // namespace driftless::net
