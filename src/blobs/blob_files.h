@@ -13,8 +13,8 @@
 
 namespace driftless {
 
-/// The numbered files of a store: gives out numbers, keeps the recently read ones open, and puts
-/// off removing those that are pinned. Safe to call from any thread.
+/// Manages the numbered files of a store. It gives out numbers, keeps recently read files open, and
+/// puts off removing those that are pinned. Any thread may call it.
 class BlobFiles : public std::enable_shared_from_this<BlobFiles> {
  public:
   explicit BlobFiles(std::shared_ptr<Disk> disk,
@@ -32,11 +32,11 @@ class BlobFiles : public std::enable_shared_from_this<BlobFiles> {
 
   /// Throws `corrupt` if it is missing.
   std::shared_ptr<File> open(FileId file, std::string_view suffix);
-  /// The number of places that may have a blob's bytes: several only if it is lent.
+  /// Returns the number of places that may have a blob's bytes: several only if it is lent.
   static std::size_t copies(const Location& location);
-  /// Its file is null for a lent copy that is gone.
+  /// Opens one copy of a blob. The result's file is null for a lent copy that is gone.
   Extent open_copy(const Location& location, std::size_t copy);
-  /// As `Disk::drop_cached`.
+  /// Does what `Disk::drop_cached` does.
   bool drop_cached(FileId file);
 
   /// Moves a complete, synced file to its lasting name, which is durable after `flush`.

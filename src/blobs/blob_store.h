@@ -1,4 +1,4 @@
-// Where blob bytes live. This layer keeps no index: the store remembers each `Location`.
+// Stores the bytes of blobs. This layer keeps no index: the store remembers each `Location`.
 #pragma once
 
 #include <cstdint>
@@ -40,12 +40,12 @@ struct StoredBlob {
   std::shared_ptr<void> pin;
 };
 
-/// A blob that travels in slices rather than whole.
+/// Whether a blob travels in slices rather than whole.
 constexpr bool is_large(const Hash& hash, std::uint64_t size) {
   return hash.kind == HashKind::blake3 && size > limits::small_blob_bytes;
 }
 
-/// A large blob on its way in. It holds verified groups only. Safe to call from any thread.
+/// A large blob that is being received. It holds only verified groups. Any thread may call it.
 class Partial {
  public:
   /// Saves progress, for the next `open_partial`.
@@ -61,15 +61,15 @@ class Partial {
   /// They throw `incomplete` for groups that have not arrived.
   virtual Slice slice(GroupRange groups) = 0;
   virtual Bytes read(std::uint64_t offset, std::uint64_t length) = 0;
-  /// Once all groups are here. The blob is durable after the next `BlobStore::flush`.
+  /// Needs all groups to be here. The blob is durable after the next `BlobStore::flush`.
   virtual StoredBlob finish() = 0;
   /// Deletes what was received.
   virtual void discard() = 0;
 };
 
-/// Safe to call from any thread. Nothing unverified is ever returned: a read throws `corrupt` if
-/// the bytes are wrong or gone, and `failed` if they merely cannot be reached just now.
-/// A write throws `no_space` if the disk is full, and the store stays usable.
+/// Any thread may call it. Nothing unverified is ever returned: a read throws `corrupt` if the
+/// bytes are wrong or gone, and `failed` if they merely cannot be reached just now. A write throws
+/// `no_space` if the disk is full, and the store stays usable.
 class BlobStore {
  public:
   virtual ~BlobStore() = default;
@@ -78,9 +78,9 @@ class BlobStore {
   virtual StoredBlob put(const Hash& hash, ByteView bytes) = 0;
   /// Hashes, with BLAKE3, and stores a stream of any size in constant memory.
   virtual StoredBlob put_stream(const Source& source) = 0;
-  /// Hashes a file and stores its tree alone. One small enough for a pack is copied instead.
+  /// Hashes a file and stores only its tree. A file small enough for a pack is copied instead.
   virtual StoredBlob put_lent(const std::string& path, const Source& content) = 0;
-  /// Makes all that was put or finished so far durable. Cheap if there is nothing to do.
+  /// Makes all that was put or finished so far durable. It is cheap if there is nothing to do.
   virtual void flush() = 0;
 
   /// Keeps a located blob readable. The caller makes sure that it has not been removed yet.
@@ -97,7 +97,7 @@ class BlobStore {
   /// A blob small enough for a pack is put together in memory, and written only by a clean close.
   virtual std::shared_ptr<Partial> open_partial(const std::string& name, const Digest& hash,
                                                 std::uint64_t size) = 0;
-  /// The names of unfinished downloads that are not open.
+  /// Returns the names of unfinished downloads that are not open.
   virtual std::vector<std::string> idle_partials() = 0;
   /// Returns the bytes freed; none if there is no such download or it is open.
   virtual std::uint64_t remove_partial(const std::string& name) = 0;
@@ -110,9 +110,9 @@ class BlobStore {
   virtual void close_pack(FileId file) = 0;
   /// Whether the file is pinned or is the open pack: it may have blobs that no row names yet.
   virtual bool in_use(FileId file) = 0;
-  /// All files, for finding those that a crash left without a row.
+  /// Lists all files, so that the caller can find those that a crash left without a row.
   virtual std::vector<FileId> files() = 0;
-  /// Bytes that can still be written, if the back end knows.
+  /// Returns bytes that can still be written, if the back end knows.
   virtual std::optional<std::uint64_t> room() = 0;
 };
 

@@ -1,4 +1,4 @@
-// For small records that a crash may tear.
+// Checksums for small records that a crash may leave half written.
 #pragma once
 
 #include <optional>
@@ -9,7 +9,7 @@ namespace driftless {
 
 inline Bytes with_checksum(ByteView record) { return Bytes(blake3(record).bytes()).append(record); }
 
-/// The record, if it is whole.
+/// Returns the record, if it is whole.
 inline std::optional<ByteView> without_checksum(ByteView stored) {
   if (stored.size() < Digest::size) {
     return std::nullopt;

@@ -31,7 +31,7 @@ constexpr std::string_view tree = ".tree";
 
 std::string name(std::string_view folder, std::string_view stem, std::string_view suffix = {});
 std::string name(std::string_view folder, FileId file, std::string_view suffix);
-/// The number in a name without its folder, if it is one of ours.
+/// Returns the number in a name without its folder, if it is one of ours.
 std::optional<FileId> file_id(std::string_view name);
 
 /// Replaces one of the records, atomically and durably.

@@ -9,7 +9,7 @@
 
 namespace driftless {
 
-/// Starts no thread, and takes the same time however much is stored. One store per disk at a time.
+/// Starts no thread, and takes constant time. Only one blob store at a time may use a disk.
 std::unique_ptr<BlobStore> open_blobs(std::shared_ptr<Disk> disk);
 
 /// Creates `directory` if need be. Only its owner can read what is in it.

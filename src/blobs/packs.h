@@ -9,10 +9,10 @@
 namespace driftless {
 
 /// Appends blobs to the open pack, and seals it when it is full. A pack has no index and no
-/// framing, so whatever a crash left at its end is only unused space. Safe to call from any thread.
+/// framing, so whatever a crash left at its end is only unused space. Any thread may call it.
 class Packs {
  public:
-  /// Goes on with the pack that was open before.
+  /// Continues the pack that was open before.
   explicit Packs(std::shared_ptr<BlobFiles> files);
 
   /// A large blob's `tree` follows its bytes.

@@ -24,7 +24,7 @@ class PartialFiles {
   /// These two take only what has been verified, and a group only after a proof of it.
   void write_proof(GroupRange groups, ByteView proof);
   void write_groups(GroupRange groups, ByteView data);
-  /// For groups that turn out to be damaged.
+  /// Forgets groups that have turned out to be damaged.
   void forget(GroupRange groups);
 
   /// Makes the progress durable.

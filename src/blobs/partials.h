@@ -24,7 +24,7 @@ class Partials : public std::enable_shared_from_this<Partials> {
  private:
   class Download;
 
-  /// Keeps the name to the caller for as long as the result lives. Null if it is taken.
+  /// Reserves the name for as long as the result lives. Returns null if it is taken.
   std::shared_ptr<void> claim(const std::string& name);
 
   std::shared_ptr<BlobFiles> files_;

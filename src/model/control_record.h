@@ -19,7 +19,7 @@ namespace driftless {
 /// node to invites and authors.
 enum class Role : std::uint8_t { invite = 0, node = 1, author = 2 };
 
-/// Signed by its parent's subject.
+/// Gives access to a key. The subject of its parent signs it.
 struct Grant {
   std::optional<GrantId> parent;  ///< Empty if the owner signed it.
   Role role = Role::node;
@@ -32,14 +32,14 @@ struct Grant {
   friend bool operator==(const Grant&, const Grant&) = default;
 };
 
-/// Signed by the owner. Voids a grant and all those below it, for good.
+/// Voids a grant and all those below it, permanently. The owner signs it.
 struct Revocation {
   GrantId grant;
 
   friend bool operator==(const Revocation&, const Revocation&) = default;
 };
 
-/// Signed by the owner. Voids every direct grant under an invite that it does not list.
+/// Voids every direct grant under an invite, except those that it lists. The owner signs it.
 struct Closing {
   GrantId invite;
   std::vector<GrantId> staying;  ///< Sorted.
@@ -47,7 +47,7 @@ struct Closing {
   friend bool operator==(const Closing&, const Closing&) = default;
 };
 
-/// Signed by the node. The newest one per node stands.
+/// Says where a node can be reached. The node signs it, and only its newest one counts.
 struct AddressRecord {
   NodeId node;
   GrantId grant;  ///< One of the node's grants, which shows that it is a member.
@@ -71,9 +71,9 @@ struct ControlRecord {
 
   /// The signature is over the bytes of `id(space)`.
   static ControlRecord sign(const SpaceId& space, Body body, const KeyPair& key);
-  /// A digest of a domain tag, the space and the body.
+  /// Returns a digest of a domain tag, the space and the body.
   [[nodiscard]] RecordId id(const SpaceId& space) const;
-  /// Where it sits in the index: 00, the kind, then its id, or for an address record its node.
+  /// Returns its place in the index: 00, the kind, then its id, or for an address record its node.
   /// Kinds sort as revocation, closing, grant, address.
   [[nodiscard]] Position position(const SpaceId& space) const;
 
@@ -84,7 +84,7 @@ struct ControlRecord {
   friend bool operator==(const ControlRecord&, const ControlRecord&) = default;
 };
 
-/// A node's addresses, in its record or in a ticket.
+/// These encode and decode a node's addresses, for its record or for a ticket.
 void encode_addresses(Encoder& out, const std::vector<std::string>& addresses);
 std::vector<std::string> decode_addresses(Decoder& in);
 /// Refuses what `check_name` would, except that the name may be empty.

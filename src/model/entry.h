@@ -35,12 +35,12 @@ struct Entry {
   [[nodiscard]] bool is_tombstone() const { return !cid; }
   /// Plain content of up to `limits::inline_bytes` travels in the entry.
   [[nodiscard]] bool is_inline() const;
-  /// The blob that the entry needs: null for a tombstone or an inline value.
+  /// Returns the blob that the entry needs, or null for a tombstone or an inline value.
   [[nodiscard]] const Cid* blob() const;
   [[nodiscard]] bool has_seen(const Entry& other) const;
 
-  /// Everything but the key and the writer, which the store and the wire factor out.
-  /// An inline value stands in place of its CID and size.
+  /// Encodes everything but the key and the writer, which the store and the wire keep apart. An
+  /// inline value takes the place of its CID and size.
   void encode_body(Encoder& out) const;
   /// Refuses a body that is not canonical, is past a limit, or has seen its own timestamp or a
   /// later one. The key is not checked.
@@ -51,18 +51,18 @@ struct Entry {
   friend bool operator==(const Entry&, const Entry&) = default;
 };
 
-/// The largest size that an entry may give for this content.
+/// Returns the largest size that an entry may give for this content.
 std::uint64_t size_limit(const Cid& cid);
 
-/// An entry's id from its encoded parts, without decoding them.
+/// Computes an entry's id from its encoded parts, without decoding them.
 EntryId entry_id(std::string_view key, const WriterId& writer, ByteView body);
 
-/// Of one key's entries, one per writer: the indices of those that no other has seen. The winner
-/// comes first: a value beats a tombstone, then the higher (timestamp, id) wins.
+/// Takes one key's entries, one for each writer, and returns the indices of those that no other has
+/// seen. The winner is first: a value beats a tombstone, then the higher (timestamp, id) wins.
 std::vector<std::size_t> heads_of(std::span<const Entry* const> entries);
 
 Bytes encode_meta(const FileMeta& meta);
-/// Empty if `meta` is empty or does not describe a file.
+/// Returns nothing if `meta` is empty or does not describe a file.
 std::optional<FileMeta> decode_meta(ByteView meta);
 
 }  // namespace driftless

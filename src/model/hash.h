@@ -12,7 +12,7 @@ namespace driftless {
 /// The values are stored and sent.
 enum class HashKind : std::uint8_t { blake3 = 0, sha256 = 1, blake2b256 = 2 };
 
-/// "blake3", "sha2-256" or "blake2b-256"; anything else is `invalid`.
+/// Takes "blake3", "sha2-256" or "blake2b-256". Anything else is `invalid`.
 HashKind parse_hash_kind(std::string_view name);
 
 /// A multihash: a blob's identity, whatever codec a reference to it names.
@@ -22,7 +22,7 @@ struct Hash {
 
   static Hash of(HashKind kind, ByteView bytes);
 
-  /// The digest, then the kind: 33 bytes, whose first few make a short id.
+  /// Writes the digest and then the kind, in 33 bytes. The first few of them make a short id.
   void encode(Encoder& out) const;
   static Hash decode(Decoder& in);
   [[nodiscard]] Bytes encoded() const;

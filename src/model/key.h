@@ -10,7 +10,7 @@
 
 namespace driftless {
 
-/// Why `key` is not a valid key; null if it is one.
+/// Returns why `key` is not a valid key, or null if it is one.
 const char* key_fault(std::string_view key);
 /// Throws `invalid`, naming the cause, unless `key` is a valid key.
 void check_key(std::string_view key);
@@ -29,22 +29,22 @@ Position position_of(std::string_view key);
 std::string key_at(ByteView position);
 inline bool is_control(ByteView position) { return position.starts_with('\0'); }
 
-/// [00, 01): the control records.
+/// Returns the range of the control records, [00, 01).
 const Range& control_range();
-/// [01, 03): all keys.
+/// Returns the range of all keys, [01, 03).
 const Range& key_space();
 
-/// Just that key: its position, alone or followed by 00 and anything.
+/// Returns the range of one key: its position, alone or followed by 00 and anything.
 Range key_range(std::string_view key);
-/// The key `prefix` and everything under it; for "", all keys. Takes a normal prefix.
+/// Returns the ranges of the key `prefix` and all under it. The prefix is normal; "" means all.
 Ranges prefix_ranges(std::string_view prefix);
 
-/// The shortest position that is above `low` and not above `high`. Needs `low` < `high`.
+/// Returns the shortest position that is above `low` and not above `high`. Needs `low` < `high`.
 Position separator(ByteView low, ByteView high);
 
-/// Those are `limits::ranges` and `limits::ranges_bytes`.
+/// Whether the ranges are within `limits::ranges` and `limits::ranges_bytes`.
 bool within_limits(const Ranges& ranges);
-/// Front-coded. Decoding refuses ranges outside `key_space()`, or past those limits.
+/// Ranges are front-coded. Decoding refuses those outside `key_space()`, or past the limits.
 void encode_ranges(Encoder& out, const Ranges& ranges);
 Ranges decode_ranges(Decoder& in);
 

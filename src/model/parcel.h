@@ -16,7 +16,7 @@ struct Sealed {
   std::vector<Entry> entries;
   std::vector<Digest> proof;
 
-  /// Keys are front-coded, and the writer stands once.
+  /// Keys are front-coded, and the writer is written once.
   void encode(Encoder& out) const;
   /// Checks keys and limits, but neither the proof nor the signature.
   static Sealed decode(Decoder& in);
@@ -33,7 +33,7 @@ struct Parcel {
   [[nodiscard]] bool empty() const { return records.empty() && sealed.empty(); }
   [[nodiscard]] std::size_t entry_count() const;
 
-  /// An empty parcel is no bytes.
+  /// An empty parcel encodes to no bytes.
   [[nodiscard]] Bytes encode() const;
   static Parcel decode(ByteView bytes);
 };

@@ -43,7 +43,7 @@ class SealTree {
 
   [[nodiscard]] Digest root() const;
   [[nodiscard]] bool has(const Leaf& leaf) const;
-  /// The proof for known leaves, given in rising order. Hashes only what the proof needs.
+  /// Returns the proof for known leaves, given in rising order. Hashes only what the proof needs.
   [[nodiscard]] std::vector<Digest> prove(std::span<const std::uint16_t> indices) const;
   /// Learns the leaves of `other`, which has the same root. Returns whether any was new.
   bool merge(const SealTree& other);

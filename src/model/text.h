@@ -10,9 +10,9 @@
 namespace driftless {
 
 bool is_utf8(std::string_view text);
-/// UTF-8 with no control characters.
+/// Whether the text is UTF-8 with no control characters.
 bool is_printable(std::string_view text);
-/// Whether an address record or a ticket can carry it; not whether it can be dialled.
+/// Whether an address record or a ticket can carry the text. It may still not be a valid address.
 bool is_address_text(std::string_view text);
 /// Drops white space, and the invisible characters that mail and chat programs put in long words.
 std::string without_spaces(std::string_view text);
@@ -20,12 +20,12 @@ std::string without_spaces(std::string_view text);
 /// Throws `invalid` unless `name` is 1 to `limits::name_bytes` of UTF-8 with no control characters.
 void check_name(std::string_view name);
 
-/// RFC 4648's alphabet in lower case, without padding.
+/// Uses RFC 4648's alphabet in lower case, without padding.
 std::string to_base32(ByteView bytes);
-/// Takes either case. Empty unless `text` is what some bytes encode to.
+/// Takes either case. Returns nothing unless `text` is what some bytes encode to.
 std::optional<Bytes> from_base32(std::string_view text);
 
-/// Bitcoin's alphabet. Both directions take quadratic time, so limit the input first.
+/// These use Bitcoin's alphabet. Both take quadratic time, so limit the input first.
 std::string to_base58(ByteView bytes);
 std::optional<Bytes> from_base58(std::string_view text);
 

@@ -36,7 +36,7 @@ struct Interface {
   friend bool operator==(const Interface&, const Interface&) = default;
 };
 
-/// IPv4 first. IPv6 link-local addresses are left out: they mean nothing on another machine.
+/// Lists IPv4 first, and leaves out IPv6 link-local addresses, which other machines cannot use.
 std::vector<Interface> interfaces();
 
 }  // namespace driftless::net

@@ -17,10 +17,10 @@ class Inbox {
   /// `room` has returned zero.
   Inbox(std::function<void()> arrived, std::function<void()> emptied);
 
-  /// The memory that an event takes.
+  /// Returns the memory that an event takes.
   static std::size_t weight(const WireEvent& event);
 
-  /// The weight that a connection may still add. It may overshoot by one event.
+  /// Returns the weight that a connection may still add. It may overshoot by one event.
   std::size_t room(ConnectionId id);
   void push(ConnectionId id, std::vector<WireEvent> events);
   void push(ConnectionId id, WireEvent event);

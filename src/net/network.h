@@ -21,7 +21,7 @@ struct NetworkOptions {
   /// HOST:PORT to accept peers on; port 0 picks one. `0.0.0.0` and `[::]` both mean every
   /// interface, in both families. Empty: the node only dials.
   std::string listen;
-  /// Called on the network's thread when an event arrives and none was waiting. It must be quick.
+  /// This is called on the network's thread when an event arrives and none waits. It must be quick.
   std::function<void()> wake;
 
   // These four apply only to a node that listens, and on more than loopback. The functions are
@@ -29,15 +29,15 @@ struct NetworkOptions {
 
   bool lan = false;      ///< Announces the node, and looks for others, by mDNS.
   bool portmap = false;  ///< Asks the router, by UPnP, to forward the port.
-  /// A node, of whatever spaces, was heard on the local network. Any `Dial` that expects it tries
-  /// those addresses too.
+  /// This is called when any node is heard on the local network. A `Dial` that expects the node
+  /// tries those addresses too.
   std::function<void(const NodeId&, const std::vector<std::string>& addresses)> found;
-  /// The node's addresses, a mapped port included, are no longer what `reachable_addresses` gave
-  /// at the start, or what this was last told.
+  /// This is called when the node's addresses, including a mapped port, differ from what
+  /// `reachable_addresses` gave at the start or from the last call.
   std::function<void(const std::vector<std::string>& addresses)> moved;
 
   std::vector<unsigned> versions = protocol_versions();
-  /// From the start of a dial, or the arrival of a connection, to the end of its handshake.
+  /// The time allowed from the start of a dial, or from an accept, to the end of the handshake.
   Duration handshake_deadline = std::chrono::seconds(10);
   /// The longest that this side stays silent. A peer that is silent thrice as long is dead.
   Duration keep_alive = std::chrono::seconds(25);
@@ -71,13 +71,13 @@ class Network {
   /// Never blocks: the caller bounds what it queues by counting `Drained`. Frames that are passed
   /// in one call share TLS records and writes.
   void perform(std::vector<WireAction> actions);
-  /// The waiting events, in order; never blocks. A connection is not read while too many of its
-  /// frames wait here, so deal with one batch before taking the next.
+  /// Returns the waiting events in order, and never blocks. A connection is not read while too many
+  /// of its frames wait here, so deal with one batch before taking the next.
   [[nodiscard]] std::vector<WireEvent> take_events();
 
   void set_limits(const NetworkLimits& limits);
 
-  /// The bound HOST:PORT; empty if the node only dials.
+  /// Returns the bound HOST:PORT, or an empty string if the node only dials.
   [[nodiscard]] const std::string& listen_address() const;
   [[nodiscard]] NetworkTotals totals() const;
 

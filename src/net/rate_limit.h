@@ -1,4 +1,4 @@
-// How fast bytes may go, and how fast they do. Both are told the time.
+// These classes limit and measure the rate of sending. Their callers pass in the time.
 #pragma once
 
 #include <algorithm>
@@ -9,14 +9,14 @@
 
 namespace driftless::net {
 
-/// The most that one socket call moves: enough to hide its cost, little enough to stay in cache.
+/// One socket call moves at most this much, which hides the call's cost and still fits in cache.
 constexpr std::size_t chunk_bytes = 256 * kib;
 
-/// A rate that streams share. Each moves at most a `quantum`, pays for it, and waits until the
-/// time it is given; so they take turns.
+/// A rate that streams share. Each stream moves at most a `quantum`, reports it to `pay`, and waits
+/// until the time that `pay` returns. So all get an equal share.
 class RateLimit {
  public:
-  /// Bytes a second; zero means no limit. A change forgives what is owed.
+  /// Sets the rate in bytes a second, or no limit for zero. A change ends any wait.
   void set(std::uint64_t rate) {
     if (rate != rate_) {
       *this = {};
@@ -25,12 +25,12 @@ class RateLimit {
   }
   [[nodiscard]] std::uint64_t rate() const { return rate_; }
 
-  /// About 20 ms' worth.
+  /// Returns the bytes that the rate allows in about 20 ms.
   [[nodiscard]] std::size_t quantum() const {
     return rate_ == 0 ? chunk_bytes : std::clamp<std::uint64_t>(rate_ / 50, 256, chunk_bytes);
   }
 
-  /// When the payer may go on.
+  /// Counts bytes that were moved, and returns when the caller may move more.
   Instant pay(std::size_t bytes, Instant now) {
     if (rate_ == 0) {
       return now;
@@ -54,7 +54,7 @@ class RateLimit {
 /// longer waiting to send than a fast link would have needed for its bytes.
 class LinkGauge {
  public:
-  /// Bytes a second. Below this, compressing all that passes takes under a sixth of a core.
+  /// Below this many bytes a second, compressing all traffic takes under a sixth of a core.
   static constexpr std::uint64_t fast_rate = 50'000'000;
 
   void waited(Duration time) { lag_ = std::min(lag_ + time, 2 * slow_lag); }

@@ -18,7 +18,7 @@ class Transport {
  public:
   explicit Transport(NetworkOptions given) : options(std::move(given)) {}
 
-  /// Made on first use: it takes milliseconds, and most commands never connect.
+  /// The identity is made on first use, since that takes milliseconds and most commands need none.
   const TlsIdentity& identity() {
     if (!identity_) {
       identity_.emplace(options.identity, options.versions);
@@ -40,7 +40,7 @@ class Transport {
     return size;
   }
 
-  /// How long a peer may be silent.
+  /// Returns how long a peer may be silent.
   [[nodiscard]] Duration dead_after() const { return 3 * options.keep_alive; }
 
   /// All that `read` and `write` have moved. Any thread may ask.

@@ -25,12 +25,12 @@ class EventNumbers {
 
   [[nodiscard]] Run last() const { return run_at(UINT64_MAX); }
   [[nodiscard]] std::optional<Run> after(const Run& run) const;
-  /// The run that gave out `number`, in a feed that ends at `end`. Empty if none did.
+  /// Returns the run that gave out `number` in a feed that ends at `end`, if any did.
   [[nodiscard]] std::optional<Run> find(std::uint64_t number, Seq end) const;
 
   /// Starts a run at the feed's `end`. `random` sets it apart even if the clock is wrong.
   void start_run(Seq end, Timestamp now, std::uint64_t random);
-  /// The same, but every earlier number except zero becomes unknown.
+  /// Starts a run too, but makes every earlier number except zero unknown.
   void renumber(Seq end, Timestamp now, std::uint64_t random);
 
  private:

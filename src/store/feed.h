@@ -25,7 +25,7 @@ class Feed {
   Seq append(const FeedRow& row);
   /// Appends a slot's row in place of its `previous` one, if that is not zero.
   Seq replace(Seq previous, const FeedRow& row);
-  /// Ignores zero.
+  /// Does nothing if `seq` is zero.
   void erase(Seq seq);
 
  private:

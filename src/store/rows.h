@@ -23,7 +23,7 @@ using Origin = std::uint64_t;
 constexpr Origin local_origin = 0;
 Origin origin_of(const NodeId& node);
 
-/// The first half of a seal's id: with the writer, enough to find it.
+/// The first half of a seal's id. Together with the writer, it identifies the seal.
 using SealKey = std::array<char, 16>;
 
 struct Slot {
@@ -72,7 +72,7 @@ class RowOutline {
   [[nodiscard]] std::size_t entries() const { return entries_; }
   [[nodiscard]] bool live() const;
   [[nodiscard]] bool conflict() const;
-  /// In the order of the row's slots.
+  /// Visits the ids in the order of the row's slots.
   void for_each_id(const std::function<void(const EntryId&)>& visit) const;
 
  private:
@@ -109,7 +109,7 @@ struct SealRow {
   static SealRow decode(ByteView bytes);
 };
 
-/// Codecs as far as counting goes: all those without links are `raw`.
+/// References are counted by these codecs. Every codec without links counts as `raw`.
 constexpr std::array<Codec, 3> counted_codecs = {Codec::raw, Codec::dag_pb, Codec::dag_cbor};
 constexpr std::size_t codec_index(Codec codec) {
   if (codec == Codec::dag_cbor) {
@@ -156,7 +156,7 @@ struct ContentRow {
   Seq held_seq = 0;
   WantNumber want = 0;
   std::optional<Garbage> garbage;
-  /// Until it is held: the content that it replaces, which may spare fetching some of it.
+  /// Until the blob is held, this is the content that it replaces, which may share parts with it.
   std::optional<Hash> basis;
   /// One of its referrers. Most blobs have no other, and so need no row in the referrers table.
   Bytes referrer;
@@ -164,7 +164,7 @@ struct ContentRow {
   [[nodiscard]] bool held() const { return location.has_value(); }
   [[nodiscard]] std::uint64_t kept() const;
   [[nodiscard]] bool selected() const;
-  /// The codec with links under which it is selected, or else `raw`.
+  /// Returns the codec with links under which the blob is selected, or else `raw`.
   [[nodiscard]] Codec selected_codec() const;
 
   [[nodiscard]] Bytes encode() const;
@@ -181,7 +181,7 @@ struct Referrer {
   static Referrer decode(ByteView bytes);
 };
 
-/// A block's distinct link targets, with counted codecs only.
+/// These encode and decode a block's distinct link targets, with counted codecs only.
 Bytes encode_targets(std::span<const Cid> targets);
 std::vector<Cid> decode_targets(ByteView bytes);
 
@@ -207,7 +207,7 @@ struct Totals {
   friend bool operator==(const Totals&, const Totals&) = default;
 };
 
-/// A place in some node's feed. Epoch zero is no place at all.
+/// A place in some node's feed. An epoch of zero means that there is no cursor.
 struct Cursor {
   std::uint64_t epoch = 0;
   Seq seq = 0;

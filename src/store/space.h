@@ -34,7 +34,7 @@ class Space {
   [[nodiscard]] SpaceNumber number() const { return number_; }
   [[nodiscard]] Store& store() const { return store_; }
   [[nodiscard]] const SpaceConfig& config() const { return config_; }
-  /// `config().selects()`, kept at hand.
+  /// Returns a cached `config().selects()`.
   [[nodiscard]] const Ranges& selects() const { return selects_; }
   [[nodiscard]] const Totals& totals() const { return parts().state.totals; }
   [[nodiscard]] const AccessList& access_list() const { return parts().access_list; }
@@ -43,16 +43,16 @@ class Space {
   [[nodiscard]] const Seals& seals() const { return parts().seals; }
   [[nodiscard]] const ContentTracker& content() const { return parts().content; }
   [[nodiscard]] const SpaceTables& tables() const { return parts().state.tables; }
-  /// This node's own.
+  /// Returns this node's own rights.
   [[nodiscard]] Rights rights() const;
 
   /// The only way in for entries and control records, and with them any of their `blobs`.
   /// What is old, voided or too far ahead is left out, and what lacks its grant is stashed.
   /// A forgery, or an entry that its grant does not allow, throws `denied` or `corrupt`.
   Admitted admit(Parcel parcel, Origin origin, std::span<const StoredBlob> blobs = {});
-  /// The only way in for blobs on their own.
+  /// This is the only way in for blobs that come without entries.
   void hold(std::span<const StoredBlob> blobs);
-  /// Forgets the bytes of blobs that are garbage, evicted or rotten; selected ones are wanted
+  /// Forgets the bytes of blobs that are garbage, evicted or damaged. Selected ones are wanted
   /// again. A blob that has moved since it was opened stays. Returns the bytes freed.
   std::uint64_t drop(std::span<const StoredBlob> blobs);
   /// Names new places for held blobs, which a pack's compaction has copied.
@@ -61,7 +61,7 @@ class Space {
   bool lend(const Hash& hash, const std::string& path);
   /// Serves a held blob that lies in no pack from exactly these files. With none, it is dropped.
   void set_lent_files(const Hash& hash, const std::vector<LentFile>& files);
-  /// As `ContentTracker::can_serve`, but drops a blob whose files have all changed.
+  /// Answers as `ContentTracker::can_serve` does, but drops a blob whose files have all changed.
   bool serve_or_drop(const Hash& hash, const ContentRow& row);
   /// Tells `on_changed_file` that none of a lent blob's files is as it was.
   void report_changed_file(const Hash& hash) const;
@@ -70,26 +70,26 @@ class Space {
 
   /// Whether a revocation has removed one of the key's heads, which the owner's seal may restore.
   [[nodiscard]] bool awaits_reseal(ByteView position, const KeyRow& row) const;
-  /// Takes the entries that are still absent to be gone for good. Returns whether to call it again.
+  /// Gives up on the re-sealed entries that are still absent. Returns whether to call it again.
   bool stop_awaiting_reseals();
 
-  /// A new policy or new scopes take hold through the queue.
+  /// Stores the configuration. A new policy or new scopes take effect through `work`.
   void configure(SpaceConfig config);
 
   /// Whether the durable queues hold work: link cascades, a policy change or a revocation.
   [[nodiscard]] bool has_work() const { return has_urgent_work() || totals().shrinking > 0; }
-  /// The same, leaving out decrements, which are better late.
+  /// Whether they hold work other than decrements, which are cheaper when they are put off.
   [[nodiscard]] bool has_urgent_work() const;
-  /// Does one bounded step of it, increments first.
+  /// Does one bounded step of the queued work, increments first.
   void work();
   void finish_work();
 
   [[nodiscard]] std::optional<PeerRow> peer(const NodeId& node) const;
   void save_peer(const NodeId& node, const PeerRow& row);
 
-  /// What has been committed since this was last called.
+  /// Returns the effects of all commits since the last call.
   CommitEffects take_effects() { return std::exchange(effects_, {}); }
-  /// Reads the space's state anew, after its rows were changed behind its back.
+  /// Reads the space's state anew, after something else has changed its rows.
   void reload();
 
  private:
@@ -109,7 +109,7 @@ class Space {
     AccessList access_list;
   };
 
-  /// Reads them from the rows if need be. That can fail, and is then tried again the next time.
+  /// Reads the parts from the rows if need be. If that fails, the next call tries again.
   Parts& parts() const;
   void transact(const std::function<void()>& body);
   /// `start` is where the feed ended when the transaction began.

@@ -12,8 +12,8 @@ namespace driftless {
 /// Addresses at which to stay connected to one peer.
 struct PinnedPeer {
   std::vector<std::string> addresses;
-  /// A ticket's issuer. Its addresses may be private ones, where another member answers. With
-  /// members to dial it is only a way in, and gives way to other neighbours like any of them.
+  /// This is set for a ticket's issuer, at whose private addresses another member may answer. Once
+  /// there are other members to dial, the issuer is a neighbour like any other.
   std::optional<NodeId> issuer;
 
   friend bool operator==(const PinnedPeer&, const PinnedPeer&) = default;
@@ -30,9 +30,9 @@ struct SpaceConfig {
   CodecSet links = all_codecs;  ///< Links to these codecs are followed.
   std::vector<PinnedPeer> peers;
 
-  /// The union of the scopes.
+  /// Returns the union of the scopes.
   [[nodiscard]] Ranges follows() const;
-  /// The keys whose content is wanted.
+  /// Returns the keys whose content is wanted.
   [[nodiscard]] Ranges selects() const { return policy.ranges & follows(); }
 
   /// Throws `invalid` if the name is bad, or there is too much to tell a peer in one frame.

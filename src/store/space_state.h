@@ -20,13 +20,13 @@ struct Environment {
   std::function<std::optional<FileStat>(const std::string&)> stat_of = FileStat::of_path;
 };
 
-/// What committed transactions did, for waking the engine. Whatever must not be lost is in a row.
+/// The effects of committed transactions, which wake the engine. They are not durable.
 struct CommitEffects {
   std::vector<EntryId> admitted;  ///< Entries and control records; only the newest of a flood.
   std::vector<std::pair<Seq, Seq>> replaced;  ///< A slot's old feed row, and its new one.
   std::vector<Hash> settled;                  ///< Blobs that are now held, or no longer wanted.
-  /// The lowest want that went and may have left others in its stead: it was cancelled, or was
-  /// for a block with links. Zero for none.
+  /// The lowest want that ended and may have been replaced by others, because it was cancelled or
+  /// was for a block with links. It is zero if there is none.
   WantNumber succeeded = 0;
   std::vector<NodeId> moved;  ///< Members with a new address record or a new grant.
   bool access = false;        ///< A node's grant, a revocation or a closing came.

@@ -18,8 +18,8 @@ struct StorageLimits {
   std::uint64_t reserve = 0;
 };
 
-/// All that a node remembers. It and its spaces are for one thread at a time, `sync` apart.
-/// A commit survives a kill at once, and a power cut after the next `sync`.
+/// Holds all that a node remembers. One thread at a time may use it and its spaces, except for
+/// `sync`. A commit survives a kill at once, and a power cut after the next `sync`.
 class Store {
  public:
   /// Makes an identity and an author if the database is empty. Refuses a newer format.
@@ -31,7 +31,7 @@ class Store {
 
   [[nodiscard]] const KeyPair& identity() const { return identity_; }
   [[nodiscard]] NodeId node_id() const { return id_cast<NodeId>(identity_.public_key()); }
-  /// Takes effect, durably, at the next opening.
+  /// Stores a new identity durably. It takes effect when the store is next opened.
   void replace_identity(const Seed& seed);
   Authors& authors() { return authors_; }
 
@@ -45,9 +45,9 @@ class Store {
   void drop_space(const SpaceId& id);
 
   void set_storage_limits(const StorageLimits& storage_limits) { storage_limits_ = storage_limits; }
-  /// Held bytes over all spaces, lent ones apart.
+  /// Returns the bytes held in all spaces, not counting lent blobs.
   [[nodiscard]] std::uint64_t stored_bytes() const;
-  /// How many more bytes of content the quota and the disk allow.
+  /// Returns how many more bytes of content the quota and the disk allow.
   [[nodiscard]] std::uint64_t room() const;
 
   /// Any thread may call this at any time; calls that overlap share one flush.

@@ -16,11 +16,11 @@ namespace driftless {
 class Replica;
 
 struct EngineOptions {
-  /// False: a space has sessions only while it has a task, and nothing is collected unasked.
+  /// If false, a space has sessions only while it has a task, and nothing is collected unasked.
   bool online = true;
   /// Whether to dial members by their address records.
   bool dial_members = true;
-  /// Published at the start if online. Without it, only changes of scope or policy are published.
+  /// It is published at the start if online. Without it, only new scopes and policies are.
   std::optional<Advertisement> advertisement;
   /// Whether the driver carries out `Answer` and dials with a circuit. If so, and if it dials
   /// members, an online node keeps relays and names them in its record.
@@ -31,7 +31,7 @@ struct EngineOptions {
   bool stop_failed_spaces = false;
 };
 
-/// Counts that only rise, for telling whether a space is getting anywhere.
+/// These counts only rise, so they show whether a space is making progress.
 struct Activity {
   std::uint64_t entries = 0;        ///< Received and new.
   std::uint64_t content_bytes = 0;  ///< Received and verified.
@@ -52,16 +52,16 @@ class Engine {
 
   /// Several events before one `poll` share its commits. Neither function throws `Error`.
   void handle(WireEvent event, Instant now);
-  /// Does a bounded amount of work. If there is more, `wake` is `now`.
+  /// Does a bounded amount of work. If more is left, the result's `wake` is `now`.
   Output poll(Instant now);
 
   /// Ends a space's sessions and tasks. It must come just before `Store::drop_space`.
   void forget(const SpaceId& space);
-  /// Saves the cursors and says goodbye. The engine is of no further use.
+  /// Saves the cursors and ends all sessions. The engine cannot be used afterwards.
   Output stop();
 
-  /// The exception that stopped a space; empty if none has. A stopped space has no sessions, and
-  /// its tasks get nowhere.
+  /// Returns the error that stopped a space, or an empty string. A stopped space has no sessions,
+  /// and its tasks make no progress.
   [[nodiscard]] std::string failure(const SpaceId& space) const;
   /// Throws `failed` if the space has stopped, as do `start`, `explain` and `activity`.
   void require_running(const SpaceId& space) const;
@@ -72,19 +72,19 @@ class Engine {
   void set_relaying(bool relaying) { options_.relaying = relaying; }
   /// A node was seen at these addresses on the local network. It need not be a member.
   void found(const NodeId& node, const std::vector<std::string>& addresses);
-  /// This machine's addresses changed, or it woke up: whatever failed is worth another try.
+  /// Tries failed dials again, because this machine's addresses changed or it woke from sleep.
   void network_changed();
 
-  /// The space must be in the store. One that has been left gets nowhere.
+  /// Starts a task. The space must be in the store. If it has been left, the task never ends.
   std::shared_ptr<const SyncTask> start(const SpaceId& space, SyncTask task);
   std::shared_ptr<const WaitTask> start(const SpaceId& space, WaitTask task);
   std::shared_ptr<const DemandTask> start(const SpaceId& space, DemandTask task);
   std::shared_ptr<const VouchTask> start(const SpaceId& space, VouchTask task);
   std::shared_ptr<const StayTask> start(const SpaceId& space, StayTask task);
 
-  /// Pinned peers, connected or not, and all others that are connected.
+  /// Returns the pinned peers, connected or not, and all other peers that are connected.
   std::vector<PeerInfo> peers(const SpaceId& space);
-  /// For a blob that is not held and is wanted or demanded.
+  /// Says why a blob that is wanted or demanded is not held yet.
   Explanation explain(const SpaceId& space, const Hash& hash);
   Activity activity(const SpaceId& space);
   /// Whether another running node has lately been found to have this node's identity.

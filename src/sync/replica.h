@@ -12,8 +12,8 @@
 
 namespace driftless {
 
-/// The replication of one space: it passes events to the sessions, and the store's changes to all
-/// the parts, and polls each of them.
+/// Replicates one space. It passes wire events to the sessions and the effects of commits to all
+/// its parts, and polls each of them.
 class Replica {
  public:
   Replica(Space& space, Outbox& outbox, const EngineOptions& options,

@@ -12,7 +12,7 @@
 
 namespace driftless {
 
-/// The engine numbers the connections that it dials, evenly; the driver those it accepts, oddly.
+/// Connections that the engine dials have even numbers, and those that are accepted odd ones.
 using ConnectionId = std::uint64_t;
 constexpr bool was_dialled(ConnectionId id) { return id % 2 == 0; }
 
@@ -70,8 +70,8 @@ struct Answer {
   NodeId caller;
 };
 
-/// As a relay: joins the `Dial` and the `Answer` that soon arrive with this secret, if the relay's
-/// limits allow. Nothing is reported.
+/// Asks this node, as a relay, to join the `Dial` and the `Answer` that soon arrive with this
+/// secret, if its limits allow. Nothing is reported.
 struct Splice {
   Digest circuit;
 };

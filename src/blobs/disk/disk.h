@@ -12,7 +12,7 @@
 
 namespace driftless {
 
-/// An open file. It stays usable when it is renamed or removed. Safe to call from any thread.
+/// An open file. It stays usable when it is renamed or removed. Any thread may call it.
 class File {
  public:
   virtual ~File() = default;
@@ -29,28 +29,28 @@ class File {
   virtual bool removed() = 0;
 };
 
-/// Files named "FOLDER/NAME". Folders appear as they are needed. Safe to call from any thread.
+/// Files named "FOLDER/NAME". Folders appear as they are needed. Any thread may call it.
 class Disk {
  public:
   virtual ~Disk() = default;
 
-  /// Null if there is no such file.
+  /// Returns null if there is no such file.
   virtual std::shared_ptr<File> open(const std::string& name) = 0;
-  /// One of the user's files, to read. Null unless `path` itself is a readable regular file.
+  /// Opens one of the user's files. Returns null unless `path` itself is a readable regular file.
   virtual std::shared_ptr<File> open_lent(const std::string& path) = 0;
-  /// An empty file, in place of any other of that name.
+  /// Makes an empty file, in place of any other of that name.
   virtual std::shared_ptr<File> create(const std::string& name) = 0;
-  /// Atomic. Replaces `to`.
+  /// Renames atomically, and replaces any file named `to`.
   virtual void rename(const std::string& from, const std::string& to) = 0;
   /// Does nothing if there is no such file.
   virtual void remove(const std::string& name) = 0;
-  /// Sorted, and without the folder.
+  /// Returns the sorted names, without the folder.
   virtual std::vector<std::string> list(const std::string& folder) = 0;
   /// Makes what was created, renamed and removed in the folder durable.
   virtual void sync_folder(const std::string& folder) = 0;
-  /// Bytes that can still be written, if that is known.
+  /// Returns bytes that can still be written, if that is known.
   virtual std::optional<std::uint64_t> room() = 0;
-  /// Drops any cached copy of a file that seems damaged. True if reading again may now do better.
+  /// Drops any cached copy of a file that seems damaged. Returns true if a new read may succeed.
   virtual bool drop_cached(const std::string& /*name*/) { return false; }
 };
 
@@ -59,7 +59,7 @@ struct Extent {
   std::shared_ptr<File> file;
   std::uint64_t start = 0;
 
-  /// Shorter than `length` if the file ends first.
+  /// Returns fewer than `length` bytes if the file ends first.
   [[nodiscard]] Bytes read(std::uint64_t offset, std::uint64_t length) const {
     Bytes bytes(length, '\0');
     bytes.resize(file->read(start + offset, bytes));

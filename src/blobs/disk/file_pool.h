@@ -10,7 +10,7 @@
 namespace driftless {
 
 /// Lets any number of files share a few descriptors, by closing the one that was used longest ago
-/// and opening it again by name when it is needed. Safe to call from any thread.
+/// and opening it again by name when it is needed. Any thread may call it.
 class FilePool : public std::enable_shared_from_this<FilePool> {
  public:
   FilePool(std::shared_ptr<Disk> disk, std::size_t capacity)
@@ -24,7 +24,7 @@ class FilePool : public std::enable_shared_from_this<FilePool> {
   class Member;
 
   std::shared_ptr<File> adopt(const std::string& name, std::shared_ptr<File> file);
-  /// Takes the member's file out of the pool. Null if it has been closed.
+  /// Takes the member's file out of the pool. Returns null if it has been closed.
   std::shared_ptr<File> take(const Member* member);
   void put(const Member* member, std::shared_ptr<File> file);
 

@@ -16,7 +16,7 @@ class MemoryDisk : public Disk {
   virtual void set_capacity(std::optional<std::uint64_t> bytes) = 0;
   [[nodiscard]] virtual std::uint64_t used_bytes() const = 0;
 
-  /// Calls so far, to the disk and its files.
+  /// Counts the calls so far to the disk and its files.
   [[nodiscard]] virtual std::uint64_t calls() const = 0;
   /// Lets `calls` more succeed, and fails the next one with `error_number`: ENOSPC or EIO.
   virtual void fail_after(std::uint64_t calls, int error_number) = 0;

@@ -15,7 +15,7 @@
 namespace driftless {
 
 /// Reads objects block by block through the cache. When reads follow one another, threads of its
-/// own fetch the next blocks, so that the caller seldom waits. Safe to call from any thread.
+/// own fetch the next blocks, so that the caller seldom waits. Any thread may call it.
 class BlockReader {
  public:
   BlockReader(Objects& objects, Cache& cache) : objects_(&objects), cache_(&cache) {}
@@ -23,7 +23,7 @@ class BlockReader {
   BlockReader& operator=(const BlockReader&) = delete;
   ~BlockReader();
 
-  /// As `File::read`.
+  /// Does what `File::read` does.
   std::size_t read(const std::string& name, std::uint64_t offset, std::span<char> out);
 
  private:

@@ -12,12 +12,12 @@
 namespace driftless {
 
 /// Local copies of what is in the bucket, of which the least recently read go first: whole files
-/// that were uploaded from here, and blocks that were fetched. Safe to call from any thread.
+/// that were uploaded from here, and blocks that were fetched. Any thread may call it.
 class Cache {
  public:
   Cache(std::shared_ptr<Disk> local, std::uint64_t capacity);
 
-  /// Null if it is not here.
+  /// Returns null if the file is not in the cache.
   std::shared_ptr<File> open(const std::string& name);
   /// Takes over a file that has been uploaded.
   void adopt(const std::string& from, const std::string& name, std::uint64_t size);

@@ -34,7 +34,7 @@ struct S3Reply {
 };
 
 /// Signs and sends requests to one bucket, over connections that it keeps. It uses no proxy,
-/// follows no redirect and looks for credentials nowhere. Safe to call from any thread.
+/// follows no redirect and looks for credentials nowhere. Any thread may call it.
 class S3Client {
  public:
   /// Throws `invalid` if the options are malformed.

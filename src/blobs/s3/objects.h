@@ -17,7 +17,7 @@ class Objects {
  public:
   Objects(std::shared_ptr<Disk> local, std::shared_ptr<Bucket> bucket);
 
-  /// False until the first `put`.
+  /// Returns false until the first `put`.
   [[nodiscard]] bool exist() const { return !folder().empty(); }
 
   /// Throws `corrupt` if the object is lost. After any other failure, this and `list` fail at once

@@ -14,8 +14,8 @@ namespace driftless {
 std::unique_ptr<BlobStore> open_s3_blobs(const std::string& local_directory,
                                          const S3Options& options);
 
-/// With S3 or without. A store that has content in a bucket refuses to open without, since all
-/// that content would look lost.
+/// Opens the blob store with S3 or without. A store that has content in a bucket refuses to open
+/// without S3, since all that content would look lost.
 std::unique_ptr<BlobStore> open_blobs_in(const std::string& directory,
                                          const std::optional<S3Options>& s3);
 

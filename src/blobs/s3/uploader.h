@@ -21,9 +21,9 @@ class Uploader {
   /// Goes on for up to `limits::s3_closing_time`, unless the server is failing.
   ~Uploader();
 
-  /// Tells of a new sealed file.
+  /// Queues a new sealed file.
   void upload(const std::string& name);
-  /// Removes a sealed file: here at once, and from the bucket in turn.
+  /// Removes a sealed file here at once, and queues its removal from the bucket.
   void remove(const std::string& name);
 
  private:

@@ -19,7 +19,7 @@ struct LargeBlob {
   [[nodiscard]] Slice slice(GroupRange groups) const;
   [[nodiscard]] Bytes read(std::uint64_t offset, std::uint64_t length) const;
 
-  /// Which groups outside `known` verify. Takes time only where the tree has been filled in.
+  /// Returns the groups outside `known` that verify. It reads only where the tree is filled in.
   [[nodiscard]] Groups find_intact(const Groups& known) const;
 };
 

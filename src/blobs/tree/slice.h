@@ -17,7 +17,7 @@ constexpr std::uint64_t group_count(std::uint64_t size) {
   return (size + limits::group_bytes - 1) / limits::group_bytes;
 }
 
-/// The groups that hold `length` bytes from `offset`.
+/// Returns the groups that hold `length` bytes from `offset`.
 constexpr GroupRange groups_of(std::uint64_t offset, std::uint64_t length) {
   return {offset / limits::group_bytes, group_count(offset + length)};
 }

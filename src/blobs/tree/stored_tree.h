@@ -24,13 +24,13 @@ struct Root {
   [[nodiscard]] std::uint64_t bytes_in(GroupRange range) const {
     return std::min(size, range.end * limits::group_bytes) - (range.begin * limits::group_bytes);
   }
-  /// Slot 0.
+  /// Returns the contents of slot 0.
   [[nodiscard]] Bytes header() const;
   /// Throws `corrupt` unless `range` is one to `most` of this blob's groups.
   void require(GroupRange range, std::uint64_t most) const;
 };
 
-/// Not verified: where the tree is missing or damaged, so is the proof.
+/// Reads a proof without verifying it. If the tree is missing or damaged, the proof is wrong.
 Bytes read_proof(const Extent& tree, std::uint64_t count, GroupRange groups);
 
 /// Fills in a tree from verified proofs, in any order.
@@ -48,9 +48,9 @@ class TreeBuilder {
  public:
   explicit TreeBuilder(File& tree) : tree_(&tree) {}
 
-  /// Whole groups, except in the last call.
+  /// Takes whole groups, except in the last call.
   void add(ByteView data);
-  /// Once more than one group has been added.
+  /// May be called only once more than one group has been added.
   Root finish();
 
  private:

@@ -17,7 +17,7 @@ constexpr std::size_t parent_bytes = 2 * Digest::size;
 std::vector<Digest> hash_groups(std::uint64_t first, ByteView data,
                                 std::uint64_t group_bytes = limits::group_bytes);
 
-/// The root's hash is the blob's.
+/// Hashes a parent. The hash of the root is the hash of the blob.
 Digest hash_parent(ByteView parent, bool is_root);
 
 }  // namespace driftless

@@ -16,7 +16,7 @@ struct CarBlock {
   Bytes bytes;
 };
 
-/// The CID as it stands in a link, and before a block.
+/// Returns the CID in the form that it has in a link, and before a block.
 Bytes binary_cid(const Cid& cid);
 
 /// Reads CARv1 or CARv2. Throws `corrupt`, naming the cause, if the file is malformed, cut short
@@ -26,15 +26,15 @@ class CarReader {
   /// Reads the header.
   explicit CarReader(Source source);
 
-  /// Without the inline ones, which have the identity hash and hold their block in themselves.
+  /// Returns the roots, except inline ones, which have the identity hash and contain their block.
   [[nodiscard]] const std::vector<Cid>& roots() const { return roots_; }
-  /// All the roots, as binary CIDs.
+  /// Returns all the roots, as binary CIDs.
   [[nodiscard]] const std::vector<Bytes>& header_roots() const { return header_roots_; }
-  /// The next block, which matches its CID; its links are not checked. Empty at the end.
-  /// Inline blocks go to `inline_blocks` instead.
+  /// Returns the next block, or nothing at the end. It matches its CID, but its links are not
+  /// checked. Inline blocks go to `inline_blocks` instead.
   std::optional<CarBlock> next();
-  /// The binary CIDs of the inline roots and blocks so far. Empty ones are left out: they have
-  /// nothing to keep, and by convention mean "no root".
+  /// Returns the binary CIDs of the inline roots and blocks so far. Empty ones are left out: they
+  /// have nothing to keep, and by convention mean "no root".
   [[nodiscard]] const std::vector<Bytes>& inline_blocks() const { return inline_blocks_; }
 
  private:
@@ -65,7 +65,7 @@ class CarWriter {
  public:
   /// Writes the header.
   CarWriter(Sink sink, std::span<const Cid> roots);
-  /// The same, with binary CIDs of any hash.
+  /// Writes a header whose roots are binary CIDs of any hash.
   CarWriter(Sink sink, std::span<const Bytes> roots);
 
   void write(const Cid& cid, ByteView block);

@@ -15,7 +15,7 @@ struct CarManifest {
   std::vector<Bytes> roots;  ///< Those of the file's header.
   std::vector<Bytes> pages;  ///< Blocks that link to the blocks that no root leads to.
 
-  /// Empty if the dag-cbor block is anything else.
+  /// Returns nothing if the dag-cbor block is not a manifest.
   static std::optional<CarManifest> decode(ByteView block);
 };
 

@@ -12,7 +12,7 @@ namespace driftless {
 // NOLINTNEXTLINE(performance-enum-size)
 enum class Codec : std::uint64_t { raw = 0x55, dag_pb = 0x70, dag_cbor = 0x71 };
 
-/// "raw", "dag-pb" or "dag-cbor"; anything else is `invalid`.
+/// Takes "raw", "dag-pb" or "dag-cbor". Anything else is `invalid`.
 Codec parse_codec(std::string_view name);
 std::string name_of(Codec codec);
 constexpr bool has_links(Codec codec) { return codec == Codec::dag_pb || codec == Codec::dag_cbor; }
@@ -22,19 +22,19 @@ struct Cid {
   Hash hash;
   bool v0 = false;  ///< Spelled "Qm...": only with dag-pb and SHA-256.
 
-  /// What plain content is named by.
+  /// Returns the CID of plain content that has this BLAKE3 hash.
   static Cid plain(const Digest& digest) { return {.hash = {HashKind::blake3, digest}}; }
   [[nodiscard]] bool is_plain() const {
     return codec == Codec::raw && hash.kind == HashKind::blake3;
   }
 
-  /// CIDv0 in base58, or CIDv1 in base32 or base58. Throws `invalid`, naming the cause.
+  /// Parses CIDv0 in base58, or CIDv1 in base32 or base58. Throws `invalid`, naming the cause.
   static Cid parse(std::string_view text);
   [[nodiscard]] std::string text() const;
 
-  /// Reads one binary CID. Empty if it is well-formed but its hash is not one of ours.
+  /// Reads one binary CID. Returns nothing if it is well-formed but its hash is unsupported.
   static std::optional<Cid> decode(Decoder& in);
-  /// The standard binary form.
+  /// Writes the standard binary form.
   void encode(Encoder& out) const;
 
   friend auto operator<=>(const Cid&, const Cid&) = default;

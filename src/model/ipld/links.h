@@ -11,7 +11,7 @@ namespace driftless {
 struct Links {
   std::vector<Cid> targets;  ///< Those with a supported hash, in order, repeats included.
   std::size_t count = 0;     ///< All links, whatever their hash.
-  /// Those that no node can fetch: an unsupported hash, other than the identity hash.
+  /// Counts the links that no node can fetch, because their hash is unsupported and not identity.
   std::size_t unsupported = 0;
 };
 
@@ -20,7 +20,7 @@ struct Links {
 Links links_of(Codec codec, ByteView block);
 
 using LinkVisitor = std::function<void(ByteView)>;
-/// As `links_of`, but shows `visit` the bytes of every link, whatever its hash, unchecked.
+/// Checks a block as `links_of` does, but shows `visit` the unchecked bytes of every link.
 void visit_links(Codec codec, ByteView block, const LinkVisitor& visit);
 
 }  // namespace driftless

@@ -21,7 +21,7 @@ class LanDiscovery {
 
   /// Starts afresh on these interfaces: announces the node there, and asks who else is.
   void use(const std::vector<Interface>& interfaces);
-  /// As last heard; empty if never.
+  /// Returns the addresses that the node last announced, if it has been heard.
   [[nodiscard]] std::vector<std::string> addresses_of(const NodeId& node) const;
 
  private:

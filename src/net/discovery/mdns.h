@@ -34,7 +34,7 @@ Bytes mdns_response(const Announcement& announcement);
 /// Withdraws the records from other programs' caches.
 Bytes mdns_goodbye(const Announcement& announcement);
 
-/// Never throws: a malformed packet says nothing.
+/// Never throws. A malformed packet gives an empty message.
 MdnsMessage parse_mdns(ByteView packet);
 
 }  // namespace driftless::net

@@ -25,7 +25,7 @@ class PortMapping {
   PortMapping(const PortMapping&) = delete;
   PortMapping& operator=(const PortMapping&) = delete;
 
-  /// Asks now, as after a move to another network. It renews and retries by itself.
+  /// Asks the router now, as after a move to another network. It renews and retries by itself.
   void refresh();
   [[nodiscard]] std::optional<Address> outside() const;
 

@@ -1,4 +1,4 @@
-// A relay's part: joins two sockets that bring one secret, and copies bytes that it cannot read.
+// Relays a circuit: joins two sockets that show one secret, and copies bytes that it cannot read.
 #pragma once
 
 #include <array>
@@ -11,16 +11,16 @@ namespace driftless::net {
 
 class Relay {
  public:
-  /// What each end sends a relay before its TLS: a byte for its role, then the circuit's secret.
+  /// Returns what each end sends before its TLS: a byte for its role, then the circuit's secret.
   static Bytes header(const Digest& circuit, Tls::Role role);
   static constexpr std::size_t header_bytes = 1 + Digest::size;
   static bool starts_header(char byte);
 
   explicit Relay(Transport& transport) : transport_(transport) {}
 
-  /// Cuts the circuits that are over the number.
+  /// Closes any circuits beyond the new number.
   void set_limits(std::uint32_t circuits, std::uint64_t rate);
-  /// Ignored if there are as many circuits as allowed.
+  /// Awaits both ends of a circuit. Does nothing if there are as many circuits as allowed.
   void expect(const Digest& secret);
   /// Closes the socket unless that end of that circuit is expected.
   void arrive(ByteView header, Socket socket);

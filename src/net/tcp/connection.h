@@ -23,7 +23,7 @@ class Connection {
   void flush();
   /// Sends what is queued and not bulk, for a second at most.
   void close();
-  /// Ends it at once.
+  /// Ends the connection at once.
   void abort(std::string reason);
 
   /// Sends a keep-alive if one would be overdue after `until_next`, and notices a dead peer.

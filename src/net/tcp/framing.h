@@ -41,7 +41,7 @@ class FrameWriter {
   void try_to_compress(Queued& frame);
 
   std::array<std::deque<Queued>, 2> lanes_;
-  /// Frames to send as they are before trying again, and that number after the next failure.
+  /// These count the frames to leave uncompressed now, and after the next failure to compress.
   unsigned skip_ = 0;
   unsigned next_skip_ = 1;
 };
@@ -49,9 +49,9 @@ class FrameWriter {
 /// The caller fills `room` and calls `filled`, so that bytes are decrypted straight into a frame.
 class FrameReader {
  public:
-  /// Never empty.
+  /// Returns the buffer to fill, which is never empty.
   std::span<char> room();
-  /// The frame that these bytes complete, if any. Throws `corrupt` on a malformed stream.
+  /// Returns the frame that these bytes complete, if any. Throws `corrupt` on a malformed stream.
   std::optional<Bytes> filled(std::size_t size);
 
  private:

@@ -23,7 +23,7 @@ struct HandshakeFailure {
 };
 
 using Outcome = std::variant<SecureStream, HandshakeFailure>;
-/// Called once, never from a constructor. It may destroy its caller.
+/// This is called once, and never from a constructor. It may destroy its caller.
 using OnOutcome = std::function<void(Outcome)>;
 
 /// This side's part in a handshake.
@@ -33,7 +33,7 @@ struct HandshakeOptions {
   Bytes relay_header;  ///< Sent before TLS, if the socket leads to a relay.
 };
 
-/// It has no deadline: the owner destroys it when it has waited enough.
+/// A handshake has no deadline. Its owner destroys it when it has waited long enough.
 class Handshake {
  public:
   Handshake(Transport& transport, Socket socket, const HandshakeOptions& options,
@@ -43,7 +43,7 @@ class Handshake {
 
  private:
   void advance();
-  /// True once all is said and sent; otherwise it has arranged to go on later.
+  /// Returns true once the handshake is done and sent. Otherwise it arranges to go on later.
   bool exchange();
   bool send_output();
 

@@ -1,4 +1,4 @@
-// Accepts connections and sees them through their handshakes.
+// Accepts connections and runs their handshakes.
 #pragma once
 
 #include <functional>

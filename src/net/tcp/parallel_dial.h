@@ -1,4 +1,4 @@
-// One dial: its addresses race, and the first handshake to finish wins.
+// Dials several addresses of one peer in parallel, and keeps the first handshake to finish.
 #pragma once
 
 #include <deque>

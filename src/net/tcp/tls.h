@@ -1,4 +1,4 @@
-// Mutual TLS 1.3 between nodes, with no I/O: bytes in, bytes out. OpenSSL is behind it.
+// Mutual TLS 1.3 between nodes, through OpenSSL. It works on buffers and does no I/O.
 #pragma once
 
 #include <cstdint>
@@ -21,7 +21,7 @@ class TlsIdentity {
   TlsIdentity(const Seed& seed, std::vector<unsigned> versions);
 
   [[nodiscard]] const NodeId& node() const { return node_; }
-  /// Highest first.
+  /// Returns the versions, with the highest first.
   [[nodiscard]] const std::vector<unsigned>& versions() const { return versions_; }
 
  private:
@@ -42,29 +42,29 @@ class Tls {
   Tls(Tls&&) noexcept;
   Tls& operator=(Tls&&) noexcept;
 
-  /// Lends bytes from the peer, until `handshake` or `read` runs dry or `keep_input` is called.
-  /// The previous input must be used up.
+  /// Borrows bytes from the peer, until `handshake` or `read` has used them up or `keep_input` is
+  /// called. The previous input must be used up.
   void set_input(ByteView bytes);
   /// Copies what is left of the input.
   void keep_input();
-  /// Bytes for the peer.
+  /// Returns the bytes that are to be sent to the peer.
   [[nodiscard]] ByteView output() const;
   void consume_output(std::size_t size);
 
-  /// Goes as far as the input allows; true once the peer has proved its key.
+  /// Goes as far as the input allows. Returns true once the peer has proved its key.
   bool handshake();
 
   // The rest is for after the handshake.
 
   [[nodiscard]] const NodeId& peer() const;
   [[nodiscard]] Digest binding() const;
-  /// The highest that both sides speak, if there is one.
+  /// Returns the highest version that both sides speak, if there is one.
   [[nodiscard]] std::optional<unsigned> version() const;
   /// Names both sides' versions.
   [[nodiscard]] std::string version_mismatch() const;
   [[nodiscard]] Traffic traffic() const;
 
-  /// Decrypts into `buffer`; zero if more input is needed.
+  /// Decrypts into `buffer`, and returns the size. That is zero if more input is needed.
   std::size_t read(std::span<char> buffer);
   /// Encrypts whole records, and holds the remainder back for the next `write` or `flush`.
   void write(ByteView plain);

@@ -8,7 +8,7 @@
 
 namespace driftless {
 
-/// What a node's grants that still hold add up to.
+/// The combined access that a node's valid grants give it.
 struct Rights {
   bool member = false;
   Ranges readable;
@@ -29,28 +29,28 @@ class AccessList {
 
   [[nodiscard]] const std::map<GrantId, Issued>& grants() const { return grants_; }
   [[nodiscard]] const Grant* grant(const GrantId& id) const;
-  /// The grants to `node` that hold, or with `voided` those that do not.
+  /// Returns the valid grants to `node`, or with `voided` the void ones.
   [[nodiscard]] std::vector<GrantId> grants_of(const NodeId& node, bool voided = false) const;
-  /// Those that hold, strongest first, without any whose access an earlier one includes.
+  /// Returns the valid grants, strongest first, without any that an earlier one includes.
   [[nodiscard]] std::vector<GrantId> widest_grants_of(const NodeId& node) const;
-  /// From the owner down to a known grant.
+  /// Returns the chain of grants from the owner down to a known grant.
   [[nodiscard]] std::vector<ControlRecord> chain(const GrantId& id) const;
   [[nodiscard]] Rights rights_of(const NodeId& node) const;
 
-  /// The revocation or closing that voids a known grant, if any does.
+  /// Returns the revocation or closing that voids a known grant, if any does.
   [[nodiscard]] std::optional<RecordId> voided_by(const GrantId& id) const;
-  /// The same for a grant that need not be known, leaving its ancestors aside.
+  /// Does the same for a grant that need not be known, and ignores its ancestors.
   [[nodiscard]] std::optional<RecordId> directly_voided_by(const GrantId& id,
                                                            const Grant& grant) const;
-  /// A revocation or closing.
+  /// Returns the revocation or closing that has this id, or null.
   [[nodiscard]] const ControlRecord* verdict(const RecordId& id) const;
   [[nodiscard]] bool is_closed(const GrantId& invite) const { return closings_.contains(invite); }
 
-  /// The author and the node behind a known writer.
+  /// These return the author and the node behind a known writer.
   [[nodiscard]] AuthorId author_of(const GrantId& writer) const;
   [[nodiscard]] NodeId node_of(const GrantId& writer) const;
 
-  /// Revoked nodes' records are among them.
+  /// Returns all address records, including those of revoked nodes.
   [[nodiscard]] const std::map<NodeId, AddressRecord>& addresses() const { return addresses_; }
   [[nodiscard]] const AddressRecord* address_of(const NodeId& node) const;
 

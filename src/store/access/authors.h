@@ -15,10 +15,10 @@ class Authors {
   [[nodiscard]] std::vector<AuthorInfo> all() const;
   [[nodiscard]] bool has(const AuthorId& author) const;
   [[nodiscard]] AuthorId default_author() const;
-  /// Throws `not_found`.
+  /// Throws `not_found` if the author's key is not on this node.
   [[nodiscard]] KeyPair key_of(const AuthorId& author) const;
 
-  /// The first becomes the default. Adding a key again changes nothing; a name in use is `invalid`.
+  /// The first author becomes the default. A known key changes nothing. A name in use is `invalid`.
   AuthorInfo add(const std::string& name, const Seed& seed);
   void set_default(const AuthorId& author);
   /// The default author cannot be removed.

@@ -9,8 +9,8 @@
 
 namespace driftless {
 
-/// A space owned by `owner_key`, of which this node is a member. If the space is here already, it
-/// gains the key. Names are not checked for being unique.
+/// Returns the space that `owner_key` owns, with this node as a member. If the space is here
+/// already, it gains the key. Names are not checked for being unique.
 Space& own_space(Store& store, const std::string& name, const Seed& owner_key,
                  bool just_created = true);
 
@@ -18,13 +18,13 @@ Space& own_space(Store& store, const std::string& name, const Seed& owner_key,
 /// is, but for the grant. Throws `denied` if the ticket is known to have been revoked.
 Space& join_space(Store& store, const Ticket& ticket, const SpaceConfig& config);
 
-/// A ticket without addresses. Throws `denied` unless this node holds as much itself.
+/// Returns a ticket without addresses. Throws `denied` unless this node has that access itself.
 Ticket issue_invite(Space& space, Access access, const std::string& prefix);
 
 /// These two are for the owner, and throw `denied` on any other node, or `not_found`.
 void close_invite(Space& space, const GrantId& invite);
 void revoke_member(Space& space, const NodeId& member);
-/// The other members all of whose grants rest on those of `member`.
+/// Returns the other members whose grants all depend on those of `member`.
 std::vector<NodeId> dependants_of(const Space& space, const NodeId& member);
 
 /// Makes a new identity, grants it all that this node may do in each space, and stores it for the
@@ -40,7 +40,7 @@ struct Advertisement {
   friend bool operator==(const Advertisement&, const Advertisement&) = default;
 };
 
-/// Signs a new address record, unless the one that stands says the same and `afresh` is not set.
+/// Signs a new address record, unless the current one says the same and `afresh` is not set.
 void publish_address(Space& space, const Advertisement& advertisement, bool afresh);
 
 }  // namespace driftless

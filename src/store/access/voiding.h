@@ -15,13 +15,13 @@ class Voiding {
  public:
   explicit Voiding(Space& space) : space_(space) {}
 
-  /// Queues each voided writer that has entries. `issued` is a verdict made here just now.
+  /// Queues each voided writer that has entries. `issued` is set if this node has just revoked.
   void queue_writers(const std::optional<RecordId>& issued);
   void step();
 
  private:
   [[nodiscard]] bool is_own(const WriterId& writer) const;
-  /// The slots that still use a seal, heads only if asked.
+  /// Returns the slots that still use a seal, or only the heads among them.
   [[nodiscard]] std::vector<Slot> slots_of(const SealRow& row, bool heads_only) const;
   void reseal(const SealRow& row, const RecordId& verdict);
   void write_anew(const SealRow& row);

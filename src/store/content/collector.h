@@ -21,7 +21,7 @@ class Collector {
   /// If `asked`, it lists the blob store's files, for which it needs no lock on the store.
   Collector(Store& store, Reason reason);
 
-  /// Does a bounded amount, so that a caller can let others at the store between steps.
+  /// Does a bounded amount of work, so that the caller can let others use the store between steps.
   /// Returns whether there is more to do.
   bool step();
   [[nodiscard]] std::uint64_t freed_bytes() const { return freed_; }
@@ -44,7 +44,7 @@ class Collector {
 /// Deletes the large files that rows have stopped naming, if there are any.
 void remove_released_files(Store& store);
 
-/// The name under which a space's unfinished download is kept in the blob store.
+/// Returns the name under which a space's unfinished download is kept in the blob store.
 std::string partial_name(const Space& space, const Hash& hash);
 
 }  // namespace driftless

@@ -17,7 +17,7 @@ struct Want {
   Hash hash;
 };
 
-/// Which blobs a space keeps, selects, holds and wants.
+/// Tracks which blobs a space keeps, selects, holds and wants.
 ///
 /// Heads and blocks *refer* to blobs, and each blob counts its references. Everything else follows
 /// from a row's counts when the transaction ends: selected and not held is a want, held and not
@@ -34,24 +34,24 @@ class ContentTracker {
                  const CodecSet& followed)
       : state_(state), feed_(feed), files_(files), blobs_(blobs), followed_(followed) {}
 
-  /// An empty row if the space has never heard of the blob.
+  /// Returns an empty row if the space has never heard of the blob.
   [[nodiscard]] ContentRow find(const Hash& hash) const;
-  /// The blob, pinned for reading, if it is held.
+  /// Returns the blob, pinned for reading, if it is held.
   [[nodiscard]] std::optional<StoredBlob> open(const Hash& hash) const;
   /// Whether the blob's bytes can be read now: it is held, and if it is lent, a file is unchanged.
   [[nodiscard]] bool can_serve(const Hash& hash, const ContentRow& row) const;
   [[nodiscard]] bool can_serve(const Hash& hash) const { return can_serve(hash, find(hash)); }
   [[nodiscard]] const LentFiles& lent_files() const { return lent_files_; }
-  /// The blobs whose encoded hash starts with `short_id`.
+  /// Returns the blobs whose encoded hash starts with `short_id`.
   [[nodiscard]] std::vector<std::pair<Hash, ContentRow>> matching(ByteView short_id) const;
-  /// Visits them until `visit` returns false.
+  /// Visits the blob's referrers until `visit` returns false.
   void referrers(const Hash& hash, const std::function<bool(const Referrer&)>& visit) const;
-  /// A block's distinct link targets: none if it is malformed, or neither held nor expanded.
+  /// Returns a block's distinct link targets: none if it is malformed, or not held or expanded.
   [[nodiscard]] std::vector<Cid> targets(const Cid& block) const;
   /// Visits the wants above `after`, or going backward from the newest down to there.
   void wants(WantNumber after, const std::function<bool(const Want&)>& visit,
              Direction direction = Direction::forward) const;
-  /// The oldest live want, or else the number that the next will have.
+  /// Returns the oldest live want, or else the number that the next want will have.
   [[nodiscard]] WantNumber oldest_want() const;
 
   /// How the heads of one key refer to blobs.
@@ -67,7 +67,7 @@ class ContentTracker {
   };
   void rebind(ByteView position, const Heads& before, const Heads& after);
 
-  /// As `find`, for a blob that this transaction is about to refer to.
+  /// Whether a blob is held that this transaction is about to refer to.
   bool holds(const Hash& hash) { return edit(hash).held(); }
   /// Takes the blob, or releases its bytes if those that are held already serve as well.
   void hold(const StoredBlob& blob);
@@ -76,10 +76,10 @@ class ContentTracker {
   void relocate(const Hash& hash, const Location& location);
   /// Serves a held blob from these files and no others, and frees the node's own copy.
   void lend(const Hash& hash, std::vector<LentFile> files);
-  /// The same for the file at `path` as it is now, and the blob's other files that are unchanged.
+  /// Serves a held blob from the file at `path`, and from its other files that are unchanged.
   void add_lent_file(const Hash& hash, const std::string& path);
 
-  /// Each takes one bounded step through a durable queue.
+  /// Each of these takes one bounded step through a durable queue.
   void grow();
   void shrink();
   void refollow();
@@ -105,7 +105,7 @@ class ContentTracker {
   void take_queued(Trend trend);
   void propagate(const Cid& block);
   void cascade();
-  /// Empty if the block's bytes are not here, or have rotted.
+  /// Returns nothing if the block's bytes are not here, or are damaged.
   [[nodiscard]] std::optional<std::vector<Cid>> parse_targets(const Cid& block) const;
 
   void settle_want(Open& open);
@@ -126,7 +126,7 @@ class ContentTracker {
   bool shrinking_ = false;  ///< This transaction is a step through the shrinking queue.
 };
 
-/// The key of a blob's row in the garbage table.
+/// Returns the key of a blob's row in the garbage table.
 Bytes garbage_key(const Hash& hash, const ContentRow::Garbage& garbage);
 
 }  // namespace driftless

@@ -18,7 +18,7 @@ struct FileUse {
   }
 };
 
-/// What a file's unnamed bytes call for.
+/// Says what the collector is to do about the bytes in a file that no row names.
 enum class Cleanup : std::uint8_t { compact, remove, remove_bytes };
 
 /// Accounts for the blob files, which all spaces share. Nothing is deleted here: a file may go only
@@ -29,9 +29,9 @@ class FileAccounts {
 
   static Bytes packed_key(const Hash& hash, const Location& location);
 
-  /// A content row of `space` now names `location`.
+  /// Records that a content row of `space` now names `location`.
   void name(SpaceNumber space, const Hash& hash, const Location& location);
-  /// It no longer does.
+  /// Records that no content row names `location` any longer.
   void release(const Hash& hash, const Location& location);
   void mark(FileId file, Cleanup cleanup);
 

@@ -23,8 +23,8 @@ class LentFiles {
   explicit LentFiles(SpaceState& state) : state_(state) {}
 
   [[nodiscard]] std::vector<LentFile> recorded(const Hash& hash) const;
-  /// Those of the location's files that are as they were. It reads none of them. A file that has no
-  /// recorded stat passes if it has the blob's size.
+  /// Returns those of the location's files that are unchanged, without reading them. A file that
+  /// has no recorded stat counts as unchanged if it has the blob's size.
   [[nodiscard]] std::vector<LentFile> unchanged(const Hash& hash, const Location& location) const;
   /// The first blob that has recorded files and for which `matches` holds.
   [[nodiscard]] std::optional<Hash> find(const std::function<bool(const Hash&)>& matches) const;

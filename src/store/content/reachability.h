@@ -7,7 +7,7 @@
 namespace driftless {
 
 /// Tells whether some head within a set of ranges leads to a blob, by searching up through
-/// referrers. It remembers its answers, so a deep graph is climbed once.
+/// referrers. It remembers its answers, so it searches a deep graph only once.
 class Reachability {
  public:
   explicit Reachability(Ranges ranges = {}) : ranges_(std::move(ranges)) {}

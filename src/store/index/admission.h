@@ -6,8 +6,8 @@
 
 namespace driftless {
 
-/// The checks on one call of `Space::admit`, and on whatever that frees from the stash.
-/// It runs inside the space's transaction.
+/// Makes the checks for one call of `Space::admit`, and for whatever that frees from the stash. It
+/// runs inside the space's transaction.
 class Admission {
  public:
   explicit Admission(Space& space) : space_(space) {}
@@ -20,7 +20,7 @@ class Admission {
   void admit_freed();
 
   void admit_record(ControlRecord record, Origin origin);
-  /// The key that must have signed a record whose grant, if it needs one, is known.
+  /// Returns the key that must have signed a record whose grant, if it needs one, is known.
   [[nodiscard]] PublicKey signer_of(const ControlRecord& record) const;
   void take_effect(const RecordId& id, const ControlRecord& record, Origin origin);
 

@@ -15,11 +15,11 @@ struct Draft {
   std::uint64_t size = 0;
   Bytes value;  ///< The content, if it is plain and at most `limits::inline_bytes`.
   Bytes meta;
-  /// As in `Change`. A tombstone is a head too, but a key without a value also passes for none.
+  /// These are as in `Change`. A tombstone is a head, but a deleted key also counts as having none.
   std::optional<std::vector<EntryId>> if_heads;
   std::optional<std::vector<EntryId>> based_on;
 
-  /// For at most `limits::inline_bytes` of plain content.
+  /// Makes a draft with at most `limits::inline_bytes` of plain content.
   static Draft inline_value(std::string key, Bytes value);
 };
 
@@ -30,12 +30,12 @@ class EntryBuilder {
  public:
   EntryBuilder(const Space& space, const AuthorId& author);
 
-  /// At most one draft a key. Throws `invalid`, `denied` or `condition`. Returns false, having
-  /// added nothing, if `skip_unchanged` and the key's only head says the same.
+  /// Takes at most one draft for each key. Throws `invalid`, `denied` or `condition`. Returns false
+  /// and adds nothing if `skip_unchanged` is set and the key's only head says the same.
   bool add(Draft draft, bool skip_unchanged = false);
   /// Writes a voided entry of this node again, superseding only what it had.
   void repeat(const Slot& slot);
-  /// The entries, and the author's grants if they are new.
+  /// Returns the entries, and the author's grants if they are new.
   Parcel seal();
 
  private:
@@ -55,7 +55,7 @@ class EntryBuilder {
   std::vector<Writer> writers_;  ///< One for each of the node's grants to write.
 };
 
-/// Sorts one writer's entries and seals them, in as few seals as will do.
+/// Sorts one writer's entries and seals them, in as few seals as possible.
 std::vector<Sealed> seal_all(const SpaceId& space, std::vector<Entry> entries, const KeyPair& key,
                              const std::optional<RecordId>& after = {});
 

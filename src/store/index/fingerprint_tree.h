@@ -21,13 +21,13 @@ class FingerprintTree {
  public:
   FingerprintTree(Table table, Table index, Range domain);
 
-  /// The summary of the part of `range` that is in the domain. Not while changes are pending.
+  /// Returns the summary of the part of `range` that is in the domain. No change may be pending.
   [[nodiscard]] Summary summary(const Range& range) const;
   /// Up to `ways - 1` rising positions inside `range` that divide its `entries` about evenly.
   [[nodiscard]] std::vector<Position> cuts(const Range& range, std::uint64_t entries,
                                            std::size_t ways) const;
 
-  /// Where to add what this transaction changes at `position`.
+  /// Returns the summary to which this transaction's changes at `position` are to be added.
   Summary& change_at(ByteView position);
   /// Writes the changes, each node once. The index rows must have been written.
   void flush();

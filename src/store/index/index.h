@@ -13,16 +13,16 @@ class Index {
  public:
   explicit Index(SpaceState& state);
 
-  /// A row without slots if the key was never written.
+  /// Returns a row without slots if the key was never written.
   [[nodiscard]] KeyRow row(ByteView position) const;
   [[nodiscard]] std::optional<RecordRow> record(ByteView position) const;
   /// Visits the keys in `range` until `visit` returns false.
   void scan(const Range& range, const std::function<bool(ByteView position, KeyRow& row)>& visit,
             Direction direction = Direction::forward) const;
-  /// The same for keys or control records, still encoded.
+  /// Visits keys or control records in the same way, without decoding them.
   void scan_encoded(const Range& range, const RowVisitor& visit) const;
 
-  /// O(log N). A range holds keys or control records, never both.
+  /// These take O(log N). A range holds keys or control records, never both.
   [[nodiscard]] Summary summary(const Range& range) const;
   [[nodiscard]] Summary summary(const Ranges& ranges) const;
   /// See `FingerprintTree::cuts`.
@@ -31,7 +31,7 @@ class Index {
 
   /// Writes a key's row, or erases it if it has no slots.
   void put(ByteView position, const KeyRow& row);
-  /// Where to add what this transaction changes at `position`.
+  /// Returns the summary to which this transaction's changes at `position` are to be added.
   Summary& change_at(ByteView position);
   void put_record(ByteView position, const RecordRow& row,
                   const std::optional<RecordRow>& replaced);

@@ -18,7 +18,7 @@ class Seals {
   static Bytes row_key(const WriterId& writer, const SealKey& seal);
 
   [[nodiscard]] std::optional<SealRow> find(const WriterId& writer, const SealKey& seal) const;
-  /// Slots that share a seal, in the form in which they travel.
+  /// Puts slots that share a seal into the form in which they are sent.
   [[nodiscard]] Sealed prove(std::vector<Slot> slots) const;
 
   /// Stores the seal, or more of its tree, for `row.keys` slots that have begun to use it.
@@ -38,7 +38,7 @@ class ParcelBuilder {
 
   void add(Slot slot);
   void add(ControlRecord record);
-  /// At least the size of the encoded parcel.
+  /// Returns an upper bound on the size of the encoded parcel.
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
   [[nodiscard]] std::size_t entries() const { return entries_; }
   Parcel finish();

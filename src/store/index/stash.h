@@ -7,7 +7,7 @@
 
 namespace driftless {
 
-/// Entries and records that came before the control record that they rest on.
+/// Holds entries and records that arrived before the control record that they depend on.
 class Stash {
  public:
   struct Item {
@@ -18,7 +18,7 @@ class Stash {
   explicit Stash(SpaceState& state) : state_(state) {}
 
   /// Returns false if the stash was full. It is then emptied, so that what will never be admitted
-  /// cannot keep it full, and the caller must see to a new comparison.
+  /// cannot keep it full, and the caller must start a new comparison.
   bool put(const RecordId& awaited, const Item& item);
   std::vector<Item> take(const RecordId& awaited) {
     return take_range(starting_with(awaited.bytes()));

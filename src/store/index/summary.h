@@ -21,7 +21,7 @@ struct Summary {
   void remove(const EntryId& id);
   Summary& operator+=(const Summary& other);
 
-  /// A hash of the salt, the count of entries and the sum.
+  /// Returns a hash of the salt, the count of entries and the sum.
   [[nodiscard]] Digest fingerprint(const Digest& salt = {}) const;
 
   [[nodiscard]] Bytes encode() const;

@@ -17,14 +17,14 @@ class Env;
 
 namespace driftless {
 
-/// Rows to put, or with no value to erase.
+/// The rows to write. A row without a value is erased.
 using Batch = std::map<Bytes, std::optional<Bytes>, std::less<>>;
 /// Returns whether to go on. It may read, but must not write.
 using RowVisitor = std::function<bool(ByteView key, ByteView value)>;
 
 enum class Direction : std::uint8_t { forward, backward };
 
-/// One thread at a time, except for `sync`.
+/// Only one thread at a time may use a database, except for `sync` and `verify`.
 class Kv {
  public:
   virtual ~Kv() = default;
@@ -32,8 +32,8 @@ class Kv {
   virtual std::optional<Bytes> get(ByteView key) = 0;
   /// Visits the rows in [begin, end).
   virtual void scan(ByteView begin, ByteView end, Direction direction, const RowVisitor& visit) = 0;
-  /// Atomic. It survives anything after `sync`, and on a sound disk a kill at once. Writes are
-  /// lost only from the newest back.
+  /// Writes atomically. The write survives a kill at once if the disk is sound, and a power cut
+  /// after `sync`. If writes are lost, they are the newest ones.
   virtual void write(const Batch& batch) = 0;
   virtual void erase_range(ByteView begin, ByteView end) = 0;
   /// Any thread may call this at any time, and calls that overlap share one flush.

@@ -16,7 +16,7 @@ class SyncMark {
  public:
   explicit SyncMark(const std::string& directory);
 
-  /// Empty if the file is new or damaged.
+  /// Returns nothing if the file is new or damaged.
   [[nodiscard]] std::optional<std::uint64_t> read() const;
   /// A failure is ignored, since the number that stays is still true.
   void raise(std::uint64_t sequence) const;

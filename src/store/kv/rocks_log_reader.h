@@ -11,7 +11,7 @@
 
 namespace driftless {
 
-/// The paths of the files in `directory` with this extension, oldest first.
+/// Returns the paths of the files in `directory` with this extension, oldest first.
 std::vector<std::string> numbered_files(const std::string& directory, std::string_view extension);
 
 /// The sequence numbers of a write batch's first row, and of the row after its last.

@@ -19,7 +19,7 @@ class RocksLogs final : public rocksdb::FileSystemWrapper {
  public:
   using FileSystemWrapper::FileSystemWrapper;
 
-  /// The logs lack something that RocksDB believes them to have.
+  /// Whether the logs lack something that RocksDB believes them to have.
   [[nodiscard]] bool broken() const { return broken_; }
   /// Call it after a flush of all rows, with no write in between.
   void mended() { broken_ = false; }

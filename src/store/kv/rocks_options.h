@@ -20,13 +20,13 @@ void check_rocks(const rocksdb::Status& status, std::string_view action);
 /// Whether `status` means that a file is damaged or missing, rather than out of reach for now.
 bool is_damage(const rocksdb::Status& status);
 
-/// Taken before RocksDB's own lock, which comes only after it has already touched its files.
+/// Locks the directory before RocksDB opens it, since RocksDB touches files before it locks them.
 class DirectoryLock {
  public:
   /// Makes the directory if need be. Throws `busy` if it is locked already.
   explicit DirectoryLock(const std::string& directory);
 
-  /// Free bytes on the directory's disk; unlimited if it does not tell.
+  /// Returns the free bytes on the directory's disk, or no limit if the disk does not tell.
   [[nodiscard]] std::uint64_t room() const;
 
  private:

@@ -27,7 +27,7 @@ class Database {
   void roll_back() { pending_.clear(); }
 
   Kv& kv() { return kv_; }
-  /// Lookups and scanned rows so far: the measure of work that tests put ceilings on.
+  /// Counts the lookups and scanned rows so far. Tests limit this measure of work.
   [[nodiscard]] std::uint64_t rows_read() const { return rows_read_; }
   [[nodiscard]] std::uint64_t commits() const { return commits_; }
 
@@ -52,7 +52,7 @@ class Table {
   /// An empty `range.end` means the end of the table.
   void scan(const Interval<Bytes>& range, const RowVisitor& visit,
             Direction direction = Direction::forward) const;
-  /// Copies of the first rows of a range, for callers that go on to write.
+  /// Returns copies of the first rows of a range, for callers that go on to write.
   [[nodiscard]] std::vector<Row> first(std::size_t limit, const Interval<Bytes>& range = {}) const;
 
  private:
@@ -62,12 +62,12 @@ class Table {
   Bytes prefix_;
 };
 
-/// The keys that start with `prefix`.
+/// Returns the keys that start with `prefix`.
 Interval<Bytes> starting_with(ByteView prefix);
-/// The first key after `key`.
+/// Returns the first key after `key`.
 inline Bytes just_after(ByteView key) { return Bytes(key) + '\0'; }
 
-/// A number as a key that sorts as the number does, and back.
+/// These turn a number into a key that sorts as the number does, and back.
 Bytes number_key(std::uint64_t number);
 std::uint64_t key_number(ByteView key);
 

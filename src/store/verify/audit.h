@@ -1,4 +1,4 @@
-// What the parts of `verify` share. Each works out what rows should be, and says where they differ.
+// The parts of `verify` share these. Each part works out what rows should be, and compares.
 #pragma once
 
 #include <optional>
@@ -45,7 +45,7 @@ class ExpectedRows {
       : audit_(audit), table_(std::move(table)), name_(name) {}
 
   void expect(ByteView key, ByteView value);
-  /// For a row whose value the caller sees to.
+  /// Accepts a row whose value the caller checks.
   void allow(ByteView key);
   void reject_others();
 
@@ -56,7 +56,7 @@ class ExpectedRows {
   std::vector<std::size_t> key_hashes_;
 };
 
-/// What `read` returns, or empty if it throws `corrupt`.
+/// Returns what `read` returns, or nothing if it throws `corrupt`.
 template <class Read>
 auto unless_corrupt(const Read& read) -> std::optional<decltype(read())> {
   try {
@@ -69,7 +69,7 @@ auto unless_corrupt(const Read& read) -> std::optional<decltype(read())> {
   }
 }
 
-/// Empty if the row is absent or malformed.
+/// Returns nothing if the row is absent or malformed.
 template <class Row, class... Context>
 std::optional<Row> decoded(std::optional<ByteView> bytes, const Context&... context) {
   return bytes ? unless_corrupt([&] { return Row::decode(context..., *bytes); }) : std::nullopt;
@@ -80,7 +80,7 @@ class SpaceAudit : public Audit {
   SpaceAudit(const Space& audited, bool repair)
       : Audit(repair), space(audited), tables(audited.tables()), totals(audited.totals()) {}
 
-  /// `claimed` if the feed has such a row there; otherwise the place of a new one.
+  /// Returns `claimed` if the feed has such a row there, and otherwise the place of a new row.
   Seq feed_row(Seq claimed, const FeedRow& row);
   /// Reports a counter of `totals` that is not `right`, and sets it.
   void settle(std::uint64_t Totals::* counter, std::uint64_t right, const char* what);

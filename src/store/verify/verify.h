@@ -20,10 +20,10 @@ void rebuild_rows(Space& space);
 /// loss beyond the unreadable rows themselves.
 std::vector<std::string> mend_salvaged_rows(Kv& kv, BlobStore& blobs);
 
-/// The same as `verify_rows` for the accounts of blob files, which all spaces share.
+/// Does what `verify_rows` does for the accounts of blob files, which all spaces share.
 std::vector<std::string> verify_files(Store& store, bool repair);
 
-/// Up to `limit` held blobs, pinned, in order of hash from just past `after`.
+/// Returns up to `limit` held blobs, pinned, in order of hash from just past `after`.
 std::vector<StoredBlob> held_blobs(const Space& space, const std::optional<Hash>& after,
                                    std::size_t limit);
 

@@ -12,10 +12,10 @@ class Comparison {
   explicit Comparison(Peer& peer) : peer_(peer), reconciler_(peer) {}
 
   [[nodiscard]] wire::State state() const;
-  /// The dialler's choice, from its own state and hello and the answer.
+  /// Returns the dialler's choice of method, given its own state and hello and the peer's answer.
   [[nodiscard]] wire::Start plan(const wire::State& mine, const wire::Hello& hello,
                                  const wire::Welcome& welcome, bool use_cursor) const;
-  /// Once the plan is sent or received. `theirs` is the state that the peer stated.
+  /// Starts once the plan is sent or received. `theirs` is the state that the peer stated.
   void begin(const wire::Start& start, const wire::State& theirs);
 
   void receive_replayed(const wire::State& theirs);
@@ -23,7 +23,7 @@ class Comparison {
   void receive(const wire::Reconcile& message);
   void poll(const Publisher& publisher);
 
-  /// Each side has all that the other had at its stated place.
+  /// Whether each side has everything that the other had when it stated its place in the feed.
   [[nodiscard]] bool synced() const { return stage_ == Stage::synced; }
   /// Whether this side has something to send.
   [[nodiscard]] bool busy() const;

@@ -22,7 +22,7 @@ class Follower {
 
   /// Every entry up to here, or its successor, has been admitted or refused.
   [[nodiscard]] const Cursor& cursor() const { return reached_.cursor; }
-  /// Likewise, the newest barrier.
+  /// Returns the newest barrier up to which the same is true.
   [[nodiscard]] std::uint64_t barrier() const { return reached_.barrier; }
   [[nodiscard]] bool idle() const { return announced_.empty(); }
 
@@ -31,7 +31,7 @@ class Follower {
     enum class State : std::uint8_t { waiting, pulled, settled };
     AnnouncedId id;
     State state = State::waiting;
-    /// However often others claim it, it is pulled by then.
+    /// The entry is pulled by this time, even if other sessions keep claiming it.
     Instant latest = never;
   };
   /// A place in the feed, which is reached once this many announcements are settled.

@@ -7,10 +7,10 @@
 
 namespace driftless {
 
-/// Bytes of an id in an announcement: too many for a writer to make two entries share them.
+/// An announcement has this many bytes of an id, so that no writer can make two entries collide.
 constexpr std::size_t announced_id_bytes = 16;
 
-/// The last row before those that a session sends.
+/// Returns the last row before those that a session sends.
 Seq replay_start(wire::Replay replay, Seq cursor, Seq stated);
 
 /// Sends this node's feed to one peer. Its own writes are pushed, and others' are announced, so
@@ -26,7 +26,7 @@ class Publisher {
   void note(const CommitEffects& effects);
   void poll(Instant now);
 
-  /// All up to the stated place has been sent.
+  /// Whether every row up to the stated place has been sent.
   [[nodiscard]] bool replayed() const { return sent_ >= stated_; }
   [[nodiscard]] bool idle() const { return pulls_.empty() && (at_horizon_ || sent_ == end()); }
 

@@ -13,14 +13,14 @@ namespace driftless {
 using AnnouncedId = std::pair<std::uint64_t, std::uint64_t>;
 AnnouncedId announced_id(ByteView id);
 
-/// What has lately come to a space or is on its way, so that of several neighbours that announce
-/// an entry only one is asked. Forgetting costs a second copy and nothing else.
+/// Remembers the entries that have lately arrived or are being pulled, so that only one of the
+/// neighbours that announce an entry is asked for it. A forgotten entry is merely pulled twice.
 class RecentEntries {
  public:
   void note(const CommitEffects& effects);
   [[nodiscard]] bool has(const AnnouncedId& id) const { return recent_.contains(id); }
 
-  /// When another session may pull `id`: no later than `now` unless one is pulling it already.
+  /// Returns when another session may pull `id`. That is at once unless one is pulling it already.
   [[nodiscard]] Instant free_at(const AnnouncedId& id) const;
   void claim(const AnnouncedId& id, Instant until) { claims_[id] = until; }
   void release(const AnnouncedId& id) { claims_.erase(id); }

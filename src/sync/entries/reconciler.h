@@ -18,12 +18,12 @@ class Reconciler {
  public:
   explicit Reconciler(Peer& peer) : peer_(peer) {}
 
-  /// The dialler's opening, for one range or set of ranges in which the fingerprints differ.
+  /// Starts from the dialler's side, on the ranges in which the fingerprints differ.
   void start(const Ranges& ranges, std::uint64_t peer_entries);
   void receive(const wire::Reconcile& message);
   void poll();
 
-  /// Both sides have all that the other had. Each side can tell by itself.
+  /// Whether both sides have everything that the other had. Each side can tell by itself.
   [[nodiscard]] bool finished() const;
   /// Whether this side has something to send.
   [[nodiscard]] bool busy() const;
@@ -64,7 +64,7 @@ class Reconciler {
   static Item decode(Position& previous, Decoder& in);
 
   Peer& peer_;
-  /// Deepest first: those frames are the ones that free the windows of the others.
+  /// The deepest level comes first, because its frames free the windows of the others.
   std::map<std::uint32_t, Level, std::greater<>> levels_;
   bool started_ = false;
   bool peer_has_more_ = false;

@@ -12,7 +12,7 @@ namespace driftless {
 GroupRange groups_in(const wire::GetRange& range);
 void set_range(wire::GetRange& range, const Hash& hash, std::uint64_t size, GroupRange groups);
 
-/// A large blob on its way in, from any number of providers.
+/// A large blob that is being received from any number of providers.
 class Download {
  public:
   /// `basis` is a held blob that may share groups with this one.
@@ -23,24 +23,24 @@ class Download {
   [[nodiscard]] const Groups& groups() const { return groups_; }
   [[nodiscard]] std::uint64_t verified_bytes() const;
   [[nodiscard]] bool complete() const { return groups_ == Groups{all()}; }
-  /// The groups to ask for an outline of before asking for their bytes.
+  /// Returns the groups to ask for an outline of before asking for their bytes.
   [[nodiscard]] const Groups& to_outline() const { return to_outline_; }
   [[nodiscard]] const std::shared_ptr<Partial>& partial() const { return partial_; }
 
   /// Starts somewhere in the middle, so that neighbours fetch different parts and can swap them.
   void scatter(Random& random) { start_ = random.below(all().end); }
-  /// The next run of at most `most` groups out of `free`, which is not empty.
+  /// Returns the next run of at most `most` groups out of `free`, which is not empty.
   [[nodiscard]] GroupRange pick(const Groups& free, std::uint64_t most) const;
 
   /// Throws `corrupt` at the first group that is wrong, keeping those before it.
   void add(const wire::Slice& slice);
-  /// Empty if these groups are not here, or turn out to have rotted.
+  /// Returns nothing if these groups are not here, or turn out to be damaged.
   std::optional<Slice> slice(GroupRange groups);
   [[nodiscard]] wire::Have have() const;
 
   /// Whether enough has come to be worth telling the neighbours, since this last returned true.
   bool take_growth(bool resting);
-  /// Likewise for telling the user.
+  /// Whether it is time to tell the user of new progress, since this last returned true.
   bool take_progress(Instant now);
 
  private:

@@ -50,7 +50,7 @@ class Provider {
   bool load(const Hash& hash);
   void send_slice();
   std::optional<Slice> cut(const Request& request, std::uint64_t size, GroupRange groups);
-  /// A part of a blob that usually travels whole. It has no proof.
+  /// Returns a part, without a proof, of a blob that usually travels whole.
   std::optional<Slice> cut_whole(const Hash& hash, std::uint64_t size, GroupRange groups);
 
   Peer& peer_;
@@ -62,7 +62,7 @@ class Provider {
   std::optional<std::pair<Hash, Bytes>> sending_;
   /// The blob that `cut_whole` read last, while ranges are waiting.
   std::optional<std::pair<Hash, Bytes>> being_cut_;
-  /// By the size of the blob, so that a photo does not wait for a film.
+  /// Requests are ordered by the size of the blob, so that small blobs do not wait for large ones.
   std::multimap<std::uint64_t, Request> ranges_;
 };
 

@@ -13,16 +13,16 @@ namespace driftless {
 /// One session as the fetcher sees it: what the peer offers, and what it has been asked to send.
 class RemoteProvider {
  public:
-  /// Demands first, then small blobs before large, then oldest first.
+  /// Demands come first, then small blobs before large ones, then older wants before newer ones.
   using Priority = std::tuple<unsigned, WantNumber, Hash>;
 
   /// `before` is what the last session with this peer left, if it was cut early.
   RemoteProvider(Peer& with, WantNumber refused, std::optional<ShortLink> before);
 
-  /// The last sessions were cut early, and this one has not carried much yet. Then little is asked
-  /// for at a time, so that some of it arrives whole before the next cut.
+  /// Whether the last sessions were cut early and this one has carried little so far. If so, little
+  /// is asked for at a time, so that some of it arrives whole before the next cut.
   [[nodiscard]] bool in_slow_start() const;
-  /// What the next session needs to know, if this one ends now.
+  /// Returns what the next session needs to know, if this one ends now.
   std::optional<ShortLink> hand_over();
 
   /// Whether a blob that usually travels whole is better requested by `request_in_slices`.
@@ -32,42 +32,42 @@ class RemoteProvider {
   [[nodiscard]] bool is_sending_in_slices(const Hash& hash) const;
   /// Takes a slice of that blob, and returns the blob, unverified, after its last.
   std::optional<Bytes> add_slice(const wire::Slice& slice, Instant now);
-  /// The peer cannot give that blob in slices. It may be of a release that gives none that way.
+  /// Notes that the peer cannot send that blob in slices. An older release never can.
   void slices_refused();
 
   void request_whole(const Hash& hash, std::uint64_t size);
   void request_range(const Hash& hash, std::uint64_t size, GroupRange groups, bool outline);
-  /// Each ends a request. What was not requested is ignored.
+  /// Each of these ends a request, and ignores whatever was not requested.
   void end_whole(const Hash& hash);
   void end_range(const Hash& hash, GroupRange groups, bool outline);
   void end_all(const Hash& hash);
-  /// The blob is no longer wanted.
+  /// Forgets a blob that is no longer wanted.
   void forget(const Hash& hash);
 
   [[nodiscard]] bool is_sending(const Hash& hash) const;
-  /// The groups whose bytes, or outline, are on their way.
+  /// Returns the groups whose bytes, or outline, are on their way.
   [[nodiscard]] const Groups& requested(const Hash& hash, bool outline) const;
   [[nodiscard]] bool has_requests() const;
   [[nodiscard]] std::uint64_t whole_bytes() const { return whole_bytes_; }
 
-  /// About a second's worth at the rate seen lately, and at most `ceiling`.
+  /// Returns the bytes that may be outstanding: about a second's worth, and at most `ceiling`.
   [[nodiscard]] std::uint64_t window(std::uint64_t ceiling) const;
   [[nodiscard]] bool can_request_whole(std::uint64_t window, std::uint64_t bytes) const;
   [[nodiscard]] bool can_request_range(std::uint64_t window, std::uint64_t bytes) const;
 
-  /// It has sent something that was asked of it.
+  /// Notes that the peer has sent something that was requested.
   void delivered(std::uint64_t bytes, Instant now);
-  /// Looks at the time. Returns true at the moment that the peer turns silent.
+  /// Returns true once, at the moment when the peer becomes `silent`.
   bool check_progress(Instant now);
-  /// It has owed something for seconds and sent nothing. Others may be asked for the same.
+  /// Whether the peer has sent nothing that it owes for seconds. Others may then be asked too.
   [[nodiscard]] bool silent() const { return silent_; }
-  /// It has been silent for so long that the connection is not worth keeping.
+  /// Whether the peer has been silent for so long that the connection should be closed.
   [[nodiscard]] bool timed_out(Instant now) const;
 
   Peer& peer;
   WantSender want_sender;
   Offers offers;
-  // Offers that may be free to request. One that is not is dropped, and put back when it may be.
+  // These offers may be ready to request. One that is not is dropped, and queued again later.
   std::deque<Hash> ready_whole;
   std::deque<Hash> ready_blocks;
   std::set<Priority> ready_large;
@@ -75,7 +75,7 @@ class RemoteProvider {
   Bytes unfinished_blob;
 
  private:
-  /// All that is on its way, with about what each blob costs besides its bytes.
+  /// Returns the bytes that are outstanding, with an estimate of each blob's overhead.
   [[nodiscard]] std::uint64_t owed_bytes() const;
 
   unsigned cuts_;

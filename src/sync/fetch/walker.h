@@ -26,7 +26,7 @@ class Walker {
   }
   /// Takes note of a verified block. Returns whether the walk was to lead to it.
   bool expects(const RemoteProvider& provider, const Hash& hash, ByteView bytes);
-  /// The walk is over, or is not to be waited for. Does nothing if it is not `provider`'s.
+  /// Ends the walk, or stops waiting for it. Does nothing if the walk is not `provider`'s.
   void end(const RemoteProvider& provider);
 
   [[nodiscard]] bool active() const { return provider_ != nullptr; }

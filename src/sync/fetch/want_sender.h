@@ -11,37 +11,37 @@ namespace driftless {
 /// The blobs that a peer has said it holds, with their wants' numbers (zero for a demand).
 using Offers = std::map<Hash, WantNumber>;
 
-/// Puts each want to one peer once, in order and in pages, and knows how far it has got.
+/// Asks one peer about each want once, in order and in pages, and remembers how far it has got.
 class WantSender {
  public:
   /// The wants up to `refused` need not be asked.
   /// Those from there up to `resume_after` are asked last.
   WantSender(Peer& peer, WantNumber refused, WantNumber resume_after);
 
-  /// Asks about no want above `ceiling`, and stops while `offers` has enough to be getting on with.
-  /// With `slow_start`, only one short page is out at a time.
+  /// Asks about no want above `ceiling`, and pauses while `offers` is well filled. With
+  /// `slow_start`, only one short page is unanswered at a time.
   void poll(Instant now, WantNumber ceiling, const Offers& offers, bool slow_start);
   /// Returns the blobs that the peer holds, with their sizes.
   std::vector<std::pair<Hash, std::uint64_t>> receive(const wire::Answer& answer);
 
-  /// Asks about a blob out of turn.
+  /// Asks about a blob at once, ahead of the wants.
   void demand(const Hash& hash);
-  /// The peer did not give what it offered: asks again, later each time.
+  /// Notes that the peer did not send what it offered. It is asked again, later each time.
   void failed(const Want& want, Instant now);
   void forget(const Hash& hash) { retries_.erase(hash); }
   /// Asks again from this want on.
   void rewind(WantNumber want) { asked_ = std::min(asked_, want - 1); }
-  /// The peer's feed has moved.
+  /// Notes that the peer's feed has grown.
   void peer_moved() { moved_ = true; }
 
-  /// The peer has refused every live want up to here, for good. Zero unless the session is whole.
+  /// Returns the want up to which the peer has finally refused all, or zero unless `Peer::whole`.
   [[nodiscard]] WantNumber refused(const Offers& offers) const;
-  /// The want before the first that is still unasked, unanswered or on offer.
+  /// Returns the want before the first that is still unasked, unanswered or on offer.
   [[nodiscard]] WantNumber reached(const Offers& offers) const;
-  /// Every want has been put, and answered.
+  /// Whether the peer has been asked about every want, and has answered.
   [[nodiscard]] bool idle() const;
   [[nodiscard]] bool awaits_answer() const { return !pages_.empty(); }
-  /// "asking", "failed" or "no", for a blob that is not on offer.
+  /// Returns "asking", "failed" or "no" for a blob that is not on offer.
   [[nodiscard]] std::string_view answer_for(const Want& want) const;
 
  private:

@@ -6,13 +6,13 @@
 
 namespace driftless {
 
-/// Notices content that no neighbour can give, and sets the swarm looking for it. It looks only
-/// after something has happened, and leaves a new want a moment to come the usual way.
+/// Notices content that no neighbour can give, and has the swarm look for it. It checks only after
+/// something has happened, and gives a new want a moment to arrive in the usual way.
 class ContentSearch {
  public:
   ContentSearch(SyncContext& context, Swarm& swarm) : context_(context), swarm_(swarm) {}
 
-  /// A frame came, a session ended or a demand began.
+  /// Asks for a check, because a frame came, a session ended or a demand began.
   void schedule() { scheduled_ = true; }
   void poll(Instant now);
 

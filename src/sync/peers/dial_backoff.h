@@ -6,8 +6,8 @@
 
 namespace driftless {
 
-/// When to dial one peer next. The pause is an eighth of the time for which the peer has been
-/// away: a short outage costs little delay, and a long one few dials.
+/// Decides when to dial one peer next. The pause is an eighth of the time for which the peer has
+/// been away, so a short outage costs little delay and a long one costs few dials.
 struct DialBackoff {
   ConnectionId connection = 0;  ///< This node's own dial, until it has closed.
   Instant next;
@@ -18,7 +18,7 @@ struct DialBackoff {
 
   /// `for_twin` is the pause that `TwinDetector` asks for.
   void ended(const Session& session, Duration longest, Duration for_twin, Instant now);
-  /// There is reason to think that a dial would now succeed.
+  /// Ends the pause, because there is reason to think that a dial would now succeed.
   void refresh();
 };
 

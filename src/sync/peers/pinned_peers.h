@@ -20,14 +20,14 @@ class PinnedPeers {
 
   explicit PinnedPeers(Sessions& sessions) : sessions_(sessions) {}
 
-  /// Follows the space's configuration, and hangs up on a peer that is no longer in it.
+  /// Follows the space's configuration, and disconnects from a peer that is no longer in it.
   void update(const std::vector<PinnedPeer>& peers);
   /// A ticket's issuer is let go once the node has `enough` other neighbours, and the issuer's
   /// address record. Without the record, nothing else would ever lead back to it.
   void poll(SyncContext& context, bool enough, Instant now);
   void opened(const Session& session);
   void ended(const Session& session, Duration for_twin, Instant now);
-  /// For one node, or for all.
+  /// Lets one node, or all of them, be dialled again without a pause.
   void refresh(const std::optional<NodeId>& node = {});
 
   /// Whether a dial is under way, or due, that has not failed before.

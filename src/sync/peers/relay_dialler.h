@@ -18,19 +18,19 @@ class RelayDialler {
  public:
   RelayDialler(SyncContext& context, Sessions& sessions, const Swarm& swarm);
 
-  /// True if the event is this class's own, and not for the session.
+  /// Returns true if the event belongs to a relayed dial, and must not reach the session.
   bool intercept(const WireEvent& event);
   void receive(Session& relay, const wire::Circuit& circuit);
-  /// Returns the ends of the dials that have no way left to try.
+  /// Returns a `Closed` event for each dial that has no way left to try.
   std::vector<Closed> poll(Instant now);
 
-  /// A direct path may have appeared: to one node, or to any.
+  /// Tries direct paths again, to one node or to all, because one may have appeared.
   void refresh(const std::optional<NodeId>& node = {});
   /// Whether the session is, or lately was, of use for a relayed dial or in place of one.
   [[nodiscard]] bool holds(const Session& session, Instant now) const;
 
  private:
-  /// The dial that the driver has in hand.
+  /// Says which dial the driver is carrying out.
   enum class Stage : std::uint8_t { direct, abandoned, circuit, direct_again, none };
   struct Attempt {
     Dial direct;
@@ -51,7 +51,7 @@ class RelayDialler {
   };
 
   [[nodiscard]] std::vector<NodeId> relays_of(const Attempt& attempt) const;
-  /// False once there is no way left.
+  /// Returns false once there is no way left to try.
   bool advance(Attempt& attempt, Instant now);
   /// Whether some relay may yet grant a circuit.
   bool call_a_relay(Attempt& attempt, Instant now);

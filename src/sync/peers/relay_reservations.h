@@ -8,7 +8,7 @@
 
 namespace driftless {
 
-/// Where a neighbour that is connected directly takes the ends of circuits.
+/// Returns the addresses at which a directly connected neighbour accepts the ends of circuits.
 std::vector<std::string> relay_addresses(const Session& relay, const Swarm& swarm);
 
 /// Keeps a node reachable through two of its neighbours, and does the same for those that ask.
@@ -19,17 +19,17 @@ class RelayReservations {
  public:
   RelayReservations(SyncContext& context, Sessions& sessions, const Swarm& swarm);
 
-  /// False if the frame is not about relaying.
+  /// Returns false if the frame is not about relaying.
   bool receive(Session& session, const wire::Frame& frame, Instant now);
   /// Says whether this node relays for others.
   void offer(bool willing);
-  /// Picks this node's relays. True if `named` has changed.
+  /// Picks this node's relays. Returns true if `named` has changed.
   bool choose();
   void ended(const Session& session);
 
-  /// For the address record. One that is away stays until another takes its place.
+  /// Returns the relays for the address record. One that is away stays until another replaces it.
   [[nodiscard]] const std::vector<NodeId>& named() const { return named_; }
-  /// Whether this node's being reachable rests on the session.
+  /// Whether this node needs the session in order to stay reachable.
   [[nodiscard]] bool holds(const Session& session) const;
 
  private:
@@ -47,7 +47,7 @@ class RelayReservations {
 
   bool willing_ = false;
   std::set<ConnectionId> clients_;
-  /// When each caller's calls would end, were they spread out evenly.
+  /// This limits the rate of calls: it holds when each caller's calls would end if spread evenly.
   std::map<ConnectionId, Instant> calls_until_;
 };
 

@@ -25,9 +25,9 @@ class Swarm {
   Swarm(SyncContext& context, Sessions& sessions, const LanAddresses& lan_addresses,
         bool by_record);
 
-  /// Takes a new look at one member, whose address record is new or who has been sighted.
+  /// Reconsiders one member, which has a new address record or was seen on the local network.
   void review(const NodeId& node);
-  /// The same for all, after a change of access, scopes, policy or network.
+  /// Reconsiders all members, after a change of access, scopes, policy or network.
   void review_all();
 
   /// `at_least` is how many neighbours some task needs.
@@ -35,8 +35,8 @@ class Swarm {
   void opened(const Session& session);
   void ended(const Session& session, Duration for_twin, Instant now);
 
-  /// There is content that no neighbour has. If it is `fresh`, every member is worth asking again,
-  /// `writer` first.
+  /// Looks for content that no neighbour has. If it is `fresh`, every member is asked again,
+  /// starting with `writer`.
   void search(bool fresh, const std::optional<NodeId>& writer, Instant now);
   void end_search() { searching_ = false; }
 
@@ -44,10 +44,10 @@ class Swarm {
   [[nodiscard]] bool has_enough() const;
   /// Whether a dial is under way that has not failed before.
   [[nodiscard]] bool dialling() const;
-  /// All members that can be dialled and follow some of its keys.
+  /// Returns all members that can be dialled and that follow some of this node's keys.
   [[nodiscard]] std::vector<Target> targets() const;
   [[nodiscard]] Target target_of(const NodeId& node) const;
-  /// As named in its record, if members are dialled by their records.
+  /// Returns the relays in the node's address record, if members are dialled by their records.
   [[nodiscard]] std::vector<NodeId> relays_of(const NodeId& node) const;
 
  private:

@@ -30,8 +30,8 @@ class Channel {
   [[nodiscard]] bool has_room() const;
   [[nodiscard]] bool has_room_for_blobs() const;
   [[nodiscard]] bool has_room_for_slices() const;
-  /// How much to put in a frame. It starts small, so that a slow link shows progress early and
-  /// one that keeps being cut still gets some frames through.
+  /// Returns how much to put in a frame. It starts small, so that a slow link shows progress early
+  /// and one that keeps being cut still gets some frames through.
   [[nodiscard]] std::size_t frame_budget() const;
 
   /// Makes frames carry their round.
@@ -40,7 +40,7 @@ class Channel {
     highest_round_ = received;
   }
   [[nodiscard]] std::uint64_t rounds() const { return highest_round_; }
-  /// Frames that may give the receiver something to do. A visit ends when these agree.
+  /// These count the frames that may give the receiver work. A visit ends when both sides agree.
   [[nodiscard]] std::uint64_t counted_sent() const { return counted_sent_; }
   [[nodiscard]] std::uint64_t counted_received() const { return counted_received_; }
 

@@ -19,7 +19,7 @@ struct Terms {
   friend bool operator==(const Terms&, const Terms&) = default;
 };
 
-/// The keys that this node follows and may read.
+/// Returns the keys that this node follows and may read.
 Ranges own_follows(const Space& space, const std::optional<Range>& scope = {});
 
 struct HelloOptions {
@@ -34,7 +34,7 @@ Ranges follows_in(const wire::Hello& hello);
 Ranges selects_in(const wire::Hello& hello);
 
 wire::Knock make_knock(const SpaceId& space, const Digest& binding, const wire::Hello& hello);
-/// Empty if the knock is for another space.
+/// Returns nothing if the knock is for another space.
 std::optional<wire::Hello> open_knock(const SpaceId& space, const Digest& binding,
                                       const wire::Knock& knock);
 

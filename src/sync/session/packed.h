@@ -15,7 +15,7 @@ std::vector<Hash> unpack_hashes(ByteView packed);
 Bytes pack_ranges(const Ranges& ranges);
 Ranges unpack_ranges(ByteView packed);
 
-/// A provider's word that it holds a blob. A wrong match of the short id costs one request.
+/// A provider's claim that it holds a blob. A wrong match of the short id costs one request.
 struct Holding {
   static constexpr std::size_t id_bytes = 8;
   ByteView short_id;

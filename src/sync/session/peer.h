@@ -17,9 +17,9 @@ class Peer {
  public:
   Peer(Space& in_space, Channel& over, const Connected& connected, Terms agreed, bool is_visit);
 
-  /// Whether it may hear of a blob at all: a key that it may read leads there.
+  /// Whether the peer may hear of a blob at all, because a key that it may read leads there.
   bool may_know(const Hash& hash);
-  /// Whether, besides, it could want the blob for a key that both follow.
+  /// Whether the peer could also want the blob, for a key that both sides follow.
   bool may_want(const Hash& hash);
 
   /// Admits an encoded parcel, and holds those of the blobs that are then wanted.
@@ -37,14 +37,14 @@ class Peer {
   const Terms terms;
   const bool visit;
   Ranges selects;
-  /// Both sides read and follow all keys, so its feed tells of every blob that comes to it, and
-  /// its "no" is final. Otherwise a "no" may mean "not yet".
+  /// This is set if both sides read and follow all keys. The peer's feed then tells of every blob
+  /// that it gets, and its "no" is final. Otherwise a "no" may mean "not yet".
   bool whole;
-  /// It has been refused a blob, and so needs to hear of those that come.
+  /// The peer has been refused a blob, and so needs to hear of the blobs that arrive here.
   bool was_refused = false;
-  /// The stash has lost something that it sent.
+  /// The stash has lost something that the peer sent.
   bool overflowed = false;
-  /// The stash may hold something that it sent.
+  /// The stash may hold something that the peer sent.
   bool has_stashed = false;
   std::uint64_t entries_sent = 0;
   std::uint64_t entries_received = 0;
@@ -58,9 +58,9 @@ class Peer {
   Reachability overlap_reachability_;
 };
 
-/// A held blob's bytes. Empty if they cannot be had now; if they have rotted, the blob is dropped.
+/// Returns a held blob's bytes, or nothing if they cannot be read. A damaged blob is dropped.
 std::optional<Bytes> read_whole(Space& space, const StoredBlob& blob);
-/// Runs a read of `blob` likewise, and returns whether it succeeded.
+/// Runs a read of `blob`, drops the blob if it is damaged, and returns whether the read succeeded.
 bool try_reading(Space& space, const StoredBlob& blob, const std::function<void()>& read);
 
 }  // namespace driftless

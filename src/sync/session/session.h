@@ -25,7 +25,7 @@ struct Ending {
   std::string text;   ///< For the user; empty if nothing went wrong.
   bool lost = false;  ///< The connection broke, or was never made.
   bool incompatible = false;
-  /// The peer may only have forgotten this node's grants: try at once, showing them.
+  /// The peer may only have forgotten this node's grants, so the next dial shows them at once.
   bool needs_chains = false;
   bool displaced = false;  ///< The peer has kept another session with this node's identity.
 };
@@ -43,8 +43,8 @@ struct SyncContext {
   Instant catching_up_until;
 };
 
-/// One connection's life, from the knock to the goodbye. When its terms change, the session ends
-/// and the dialler starts another: one handshake is simpler than renegotiating all that is in hand.
+/// Runs the protocol on one connection, from `Knock` to `Bye`. When its terms change, the session
+/// ends and the dialler starts another, which is simpler than renegotiating work in progress.
 class Session {
  public:
   Session(SyncContext& context, ConnectionId id, SessionOptions options = {});
@@ -52,37 +52,37 @@ class Session {
   Session& operator=(const Session&) = delete;
   ~Session();
 
-  /// The dialler's start.
+  /// Starts the session on the side that dialled.
   void knock(Connected connected, Instant now);
-  /// The acceptor's.
+  /// Starts the session on the side that accepted.
   void welcome(Connected connected, const wire::Hello& hello, std::uint32_t round, Instant now);
-  /// These throw if the peer misbehaves or the store fails; the caller then ends the session.
-  /// A frame that is not the session's own business is returned.
+  /// These throw if the peer misbehaves or the store fails, and the caller then ends the session.
+  /// `receive` returns a frame that some other part has to handle.
   std::optional<wire::Frame> receive(const Received& received, Instant now);
   void note(const CommitEffects& effects);
-  /// Comes before the fetcher's poll, and `finish_poll` after it.
+  /// The caller runs this before the fetcher's poll, and `finish_poll` after it.
   void poll(Instant now);
   void finish_poll(Instant now);
 
-  /// Says goodbye, and closes the connection.
+  /// Sends `Bye` and closes the connection.
   void end(wire::Bye::Reason reason, std::string text = {});
   void closed(const Closed& closed);
 
-  /// True once, when the comparison has ended.
+  /// Returns true once, when the comparison has ended.
   bool take_synced();
   /// Returns a number for `has_passed`.
   std::uint64_t request_barrier();
-  /// All that the peer had when it got the request is here.
+  /// Whether everything is here that the peer had when it got the request.
   [[nodiscard]] bool has_passed(std::uint64_t barrier) const;
 
-  /// Both sides have proved their grants, and it has not ended.
+  /// Whether both sides have proved their grants, and the session has not ended.
   [[nodiscard]] bool is_open() const { return peer_ && !ending_; }
-  /// The same, past the dialler's start.
+  /// Whether the session is open, and the dialler's `Start` has been sent or received.
   [[nodiscard]] bool is_running() const { return is_open() && parts_; }
-  /// Running, and not a visit.
+  /// Whether the session is running and is not a visit.
   [[nodiscard]] bool is_neighbour() const { return is_running() && !options_.visit; }
   [[nodiscard]] bool is_synced() const { return is_running() && comparison_->synced(); }
-  /// This side has nothing to do, as far as it knows.
+  /// Whether this side has nothing to do, as far as it knows.
   [[nodiscard]] bool is_idle(Instant now) const;
 
   [[nodiscard]] ConnectionId id() const { return channel_.id(); }
@@ -90,7 +90,7 @@ class Session {
   [[nodiscard]] const std::optional<Connected>& connection() const { return connection_; }
   [[nodiscard]] Instant opened_at() const { return opened_at_; }
   [[nodiscard]] const std::optional<Ending>& ending() const { return ending_; }
-  /// Null until the session opens; it then stays, for its counts.
+  /// Returns null until the session opens. The peer outlasts the session's end, for its counts.
   [[nodiscard]] Peer* peer() const { return peer_.get(); }
   Channel& channel() { return channel_; }
   [[nodiscard]] const Channel& channel() const { return channel_; }

@@ -24,13 +24,13 @@ class Sessions {
   explicit Sessions(SyncContext& context) : context_(context) {}
 
   ConnectionId dial(Target target);
-  /// The dials since the last call that a relay could stand in for.
+  /// Returns the dials since the last call that could also go through a relay.
   std::vector<Dial> take_dials() { return std::exchange(dials_, {}); }
   Session& accept(ConnectionId id);
   void erase(ConnectionId id) { sessions_.erase(id); }
 
   [[nodiscard]] Session* find(ConnectionId id) const;
-  /// The open session with a node that is not a visit.
+  /// Returns the open session with a node, leaving out visits.
   [[nodiscard]] Session* with(const NodeId& node) const;
   [[nodiscard]] const std::map<ConnectionId, std::unique_ptr<Session>>& all() const {
     return sessions_;

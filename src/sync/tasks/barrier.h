@@ -13,8 +13,8 @@ namespace driftless {
 /// Later writes do not hold it up, so it ends however busy the space is.
 class Barrier {
  public:
-  /// Over all neighbours, which between them must follow all that this node does; or over `only`,
-  /// which asks whether this node has a copy. For that, every lent file must also be unchanged.
+  /// Waits for all neighbours, which together must follow all that this node does; or for `only`,
+  /// which asks whether this node has a copy. For that, every lent file must be unchanged.
   Barrier(bool entries_only, std::optional<ConnectionId> only = {})
       : entries_only_(entries_only), only_(only) {}
 
@@ -22,7 +22,7 @@ class Barrier {
   /// Returns what it is still waiting for, or nothing. `dialling` says that more peers are
   /// expected.
   std::optional<std::string> poll(const Space& space, const Sessions& sessions, bool dialling);
-  /// The peers whose entries are known to be here.
+  /// Returns the peers whose entries are known to be here.
   [[nodiscard]] const std::set<NodeId>& passed() const { return passed_; }
 
  private:
@@ -37,7 +37,7 @@ class Barrier {
   std::set<NodeId> passed_;
   Ranges covered_;
   bool has_entries_ = false;
-  /// The wants up to here are waited for. If one goes and leaves others, so are those.
+  /// The barrier waits for the wants up to here, and for any wants that replace them.
   std::optional<WantNumber> last_want_;
   std::optional<Hash> changed_;  ///< A lent blob whose files were found to have changed.
 };
@@ -46,7 +46,7 @@ class Barrier {
 class CopyCounter {
  public:
   void confirmed(const Session& session, std::uint64_t number);
-  /// Returns how many have. `numbers` is the last number used for any such request.
+  /// Returns how many have confirmed. `numbers` is the last number used for any such request.
   std::size_t poll(const Space& space, const Sessions& sessions, std::uint64_t& numbers);
 
  private:

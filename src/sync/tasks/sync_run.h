@@ -18,7 +18,7 @@ class SyncRun {
   SyncRun(const SyncTask& task, Sessions& sessions, const PinnedPeers& pinned_peers);
   SyncRun(const SyncRun&) = delete;
   SyncRun& operator=(const SyncRun&) = delete;
-  /// Hangs up on the visits that are still running.
+  /// Closes the visits that are still running.
   ~SyncRun();
 
   void poll(SyncTask& task, SyncContext& context, const Swarm& swarm, Instant now);

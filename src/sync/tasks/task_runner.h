@@ -8,7 +8,7 @@
 
 namespace driftless {
 
-/// All that is waiting on one space: the tasks of this node's callers, and peers' confirmations.
+/// Runs the tasks of this node's callers on one space, and the confirmations that peers ask for.
 class TaskRunner {
  public:
   TaskRunner(SyncContext& context, Sessions& sessions, const PinnedPeers& pinned_peers,
@@ -23,14 +23,14 @@ class TaskRunner {
 
   /// Whether any task needs the space's usual neighbours.
   [[nodiscard]] bool need_neighbours();
-  /// The most copies that any task is waiting for.
+  /// Returns the most copies that any task is waiting for.
   [[nodiscard]] std::size_t copies_needed() const;
 
   void receive(Session& session, const wire::Frame& frame);
   void note(const CommitEffects& effects);
   void ended(const Session& session, Instant now);
   void poll(Instant now);
-  /// The space cannot sync, for this reason.
+  /// Tells the tasks that the space cannot sync, and why.
   void refuse(const std::string& reason, bool revoked);
 
  private:

@@ -15,7 +15,7 @@
 
 namespace driftless {
 
-/// One session with each of some peers, to its end.
+/// Runs one session to its end with each of some peers.
 struct SyncTask {
   std::string address;         ///< Every known peer if empty.
   std::optional<Range> scope;  ///< Narrows the node's scopes.
@@ -27,7 +27,7 @@ struct SyncTask {
   std::uint64_t incompatible = 0;  ///< Peers with no protocol version in common.
 };
 
-/// The barrier behind `wait`.
+/// Waits for a `Barrier`, on behalf of the `wait` command.
 struct WaitTask {
   bool entries_only = false;
   std::uint32_t copies = 0;
@@ -37,10 +37,10 @@ struct WaitTask {
   std::set<NodeId> passed;  ///< Once done: the peers whose entries are all here.
 };
 
-/// Content that is needed now, whatever the policy.
+/// Fetches content that is needed now, whatever the policy.
 struct DemandTask {
   Hash hash;
-  /// If only these are needed of a large blob. Then the rest is not fetched.
+  /// If this is set, only these groups of a large blob are fetched.
   std::optional<GroupRange> groups;
 
   bool done = false;                 ///< The blob is held, or else `partial` has the groups.
