@@ -130,7 +130,7 @@ class Network::Thread {
     }
   }
 
-  /// A peer can draw a goodbye out, and must not keep a place by that.
+  /// A peer can delay the close of a connection, and must not keep a place by doing so.
   bool drop_one_closing() {
     const auto closing = std::ranges::find_if(connections_, [](const auto& each) {
       return !was_dialled(each.first) && each.second.is_closing();

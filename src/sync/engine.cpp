@@ -158,7 +158,7 @@ Output Engine::poll(Instant now) {
 void Engine::collect(Instant now) {
   remove_released_files(store_);
   const bool full = std::ranges::any_of(replicas_, [&](const auto& each) {
-    // Spared content is not given up for a blob that would not fit in an empty store.
+    // Garbage is not freed early for a blob that would not fit even in an empty store.
     const auto needed = each.second->room_needed();
     return needed && *needed - std::min(*needed, store_.stored_bytes()) <= store_.room();
   });

@@ -110,7 +110,7 @@ void Replica::poll(Instant now) {
   try {
     poll_parts(now);
   } catch (const Error& error) {
-    // All that a session knows is learnt again by the next, so this is always a way on.
+    // The next session learns again all that this one knew, so ending it is always safe.
     log::warn("space {} pauses for a moment: {}", in_quotes(context_.space.config().name),
               error.what());
     end_sessions(wire::Bye::FAILED);

@@ -13,7 +13,7 @@
 namespace driftless {
 namespace {
 
-/// Empty if `text` is not XML.
+/// Returns an empty document if `text` is not XML.
 pugi::xml_document parse(const Bytes& text) {
   pugi::xml_document document;
   if (!document.load_buffer(text.data(), text.size())) {
@@ -133,7 +133,7 @@ class S3Bucket final : public Bucket {
     }
   }
 
-  /// One page of them: a store leaves at most a few each time that it stops.
+  /// This aborts one page of uploads, since a store leaves only a few each time that it stops.
   void abort_uploads(const std::string& start) override {
     const S3Request request{.query = {{"prefix", prefix_ + start}, {"uploads", ""}}};
     const pugi::xml_document page = result(request, send(request), "ListMultipartUploadsResult");

@@ -66,7 +66,7 @@ class BucketDisk final : public Disk, public std::enable_shared_from_this<Bucket
     }
   }
 
-  /// Without the server, the local files alone: collecting garbage must still work.
+  /// If the server is away, only the local files are listed, so that garbage can be collected.
   std::vector<std::string> list(const std::string& folder) override {
     std::vector<std::string> here = local_->list(folder);
     if (folder != layout::sealed) {

@@ -84,7 +84,7 @@ void Uploader::perform(Job& job) {
   if (!file) {
     return;
   }
-  // Or a power cut could reopen a pack that is already in the bucket.
+  // Without this, a power cut could reopen a pack that is already in the bucket.
   local_->sync_folder(layout::sealed);
   objects_->put(job.name, file, job.upload);
   const std::scoped_lock lock(mutex_);

@@ -24,7 +24,7 @@ cbor::Item read_item(Decoder& in, cbor::Type type) {
   return item;
 }
 
-/// Empty for the identity hash.
+/// Returns nothing for the identity hash.
 std::optional<Cid> usable(const AnyCid& any) {
   const std::optional<Cid> cid = any.supported();
   if (!cid && !any.is_identity()) {

@@ -10,7 +10,7 @@
 namespace driftless::net {
 namespace {
 
-/// A change comes as several notices, and a new address's routes follow it.
+/// A change comes as several messages, and a new address's routes follow it.
 constexpr Duration settling_time = std::chrono::milliseconds(250);
 
 }  // namespace
@@ -47,7 +47,7 @@ void AddressMonitor::watch_interfaces() {
   netlink_->when_readable([this] { on_interface_change(); });
 }
 
-/// A notice is only a wake-up, so neither its text nor a lost one matters.
+/// A message only wakes the monitor, so neither its content nor its loss matters.
 void AddressMonitor::on_interface_change() {
   ::recv(netlink_->fd(), nullptr, 0, MSG_TRUNC);
   netlink_->when_readable([this] { on_interface_change(); });

@@ -66,7 +66,7 @@ void Connection::read() {
   }
 }
 
-/// Moves frames from the TLS input to the inbox. False if that filled up first.
+/// Moves frames from the TLS input to the inbox. Returns false if the inbox filled up first.
 bool Connection::deliver() {
   while (const std::size_t room = inbox_.room(id_)) {
     std::vector<WireEvent> events;
@@ -148,7 +148,7 @@ std::size_t Connection::encrypt_some() {
   return drained;
 }
 
-/// True if the kernel took it all.
+/// Returns true if the kernel took all the output.
 bool Connection::write_output() {
   const std::size_t size = transport_.write(socket_, tls_.output());
   tls_.consume_output(size);

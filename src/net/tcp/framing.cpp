@@ -31,7 +31,7 @@ constexpr int zstd_level = 1;
   fail(ErrorCode::corrupt, "the peer sent {}", what);
 }
 
-/// Empty unless it saves a tenth.
+/// Returns nothing unless compression saves a tenth.
 std::optional<Bytes> compress(ByteView frame) {
   thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
                                                                                   ZSTD_freeCCtx);

@@ -9,7 +9,7 @@
 namespace driftless::net {
 namespace {
 
-/// The pause after a failure to accept, which would otherwise repeat at once: out of descriptors.
+/// A failure to accept, as when descriptors run out, would repeat at once without this pause.
 constexpr Duration retry_delay = std::chrono::seconds(1);
 
 }  // namespace

@@ -8,7 +8,7 @@
 namespace driftless::net {
 namespace {
 
-/// The head start of each attempt over the next; the least that RFC 8305 recommends.
+/// Each attempt starts this long before the next. It is the least that RFC 8305 recommends.
 constexpr Duration stagger = std::chrono::milliseconds(100);
 /// Room for a record's addresses, as many from elsewhere, and names that stand for several.
 constexpr std::size_t most_attempts = 3 * limits::addresses;

@@ -42,7 +42,7 @@ void check_socket(const std::error_code& error) {
   fail(ErrorCode::failed, "cannot listen on {}: {}; {}", address.text(), describe(code), advice);
 }
 
-/// The endpoints to try, best first: the next is for a machine that lacks the family.
+/// Returns the endpoints to try, best first. Later ones are for a machine that lacks a family.
 std::vector<Endpoint> listen_endpoints(const Address& address) {
   if (address.is_wildcard()) {
     return {{asio::ip::tcp::v6(), address.port}, {asio::ip::tcp::v4(), address.port}};

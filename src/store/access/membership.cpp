@@ -21,8 +21,8 @@ KeyPair owner_key_of(const Space& space) {
   return KeyPair(*space.config().owner_key);
 }
 
-/// A closing that keeps the invite's direct grants that hold, but for those in `leaving`.
-/// Empty if those are too many to list.
+/// Returns a closing that keeps the invite's valid direct grants, except those in `leaving`.
+/// Returns nothing if they are too many to list.
 std::optional<ControlRecord> closing_of(const Space& space, const GrantId& invite,
                                         const std::vector<GrantId>& leaving) {
   const KeyPair owner = owner_key_of(space);
@@ -211,7 +211,7 @@ void revoke_member(Space& space, const NodeId& member) {
     if (!invite || rests_on(access_list, id, grants)) {
       continue;
     }
-    // Whoever has a ticket can crowd it, which must not keep them from being revoked.
+    // A ticket's holder can make too many grants to list, which must not prevent a revocation.
     if (auto closing = closing_of(space, *invite, grants)) {
       verdicts.push_back(std::move(*closing));
     } else {

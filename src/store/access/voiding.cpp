@@ -52,7 +52,7 @@ void Voiding::step() {
   if (next.empty()) {
     state.tables.voiding.erase(writer_key);
     --state.totals.voiding;
-    // Only now: the owner's seals on the same entries were of no use while these stood.
+    // The owner's seals on the same entries could not be admitted before these were removed.
     state.effects.recompare = state.totals.voiding == 0;
     return;
   }

@@ -39,7 +39,7 @@ bool Reachability::search(const ContentTracker& content, const Hash& hash) {
       if (reached_.size() > limits::reachability_memory) {
         reached_ = {};
       }
-      // Of a long path only the near end, where the next question is likely to be.
+      // Only the near end of a long path is remembered, since the next question is likely there.
       for (std::size_t on_path = at; on_path != 0; on_path = steps[on_path].from) {
         if (on_path < limits::reachability_memory / 4) {
           reached_.insert(steps[on_path].hash);

@@ -94,7 +94,7 @@ class ContentAudit {
     }
   }
 
-  /// From the block's bytes. Where those have been lost, its links stand as they were recorded.
+  /// Reads the targets from the block. If its bytes are lost, the recorded links are used.
   [[nodiscard]] std::optional<std::vector<Cid>> targets_of(const Cid& block) const {
     const ContentRow row = stored_row(block.hash);
     if (row.location && row.location->size > limits::block_bytes) {
@@ -157,7 +157,7 @@ class ContentAudit {
     }
   }
 
-  /// `claimed` if the want table agrees; otherwise a new number.
+  /// Returns `claimed` if the want table agrees, and otherwise a new number.
   WantNumber want_for(const Hash& hash, WantNumber claimed) {
     const bool agrees = claimed != 0 && tables_.wants.get(number_key(claimed)) == hash.encoded();
     const WantNumber number = agrees ? claimed : ++audit_.totals.last_want;

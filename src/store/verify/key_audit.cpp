@@ -14,7 +14,7 @@ bool is_signed(const Space& space, const PublicKey& key, ByteView id, const Sign
   return space.store().environment().verify(key, id, signature);
 }
 
-/// Who must have signed the record; empty if nobody could have.
+/// Returns the key that must have signed the record, or nothing if none could have.
 std::optional<PublicKey> rightful_signer(const Space& space, const ControlRecord& record) {
   if (const auto* address = std::get_if<AddressRecord>(&record.body)) {
     const Grant* grant = space.access_list().grant(address->grant);
@@ -29,7 +29,7 @@ std::optional<PublicKey> rightful_signer(const Space& space, const ControlRecord
   return id_cast<PublicKey>(space.id());
 }
 
-/// Heads first, from the winner down, and then the rest by writer.
+/// Puts the heads first, from the winner down, and then the rest by writer.
 void order_slots(KeyRow& row) {
   std::map<WriterId, Timestamp> seen_up_to;
   for (const Slot& slot : row.slots) {
@@ -136,7 +136,7 @@ class KeyAudit {
            !audit_.tables.voiding.get(writer.bytes());
   }
 
-  /// Null unless the seal is stored and signed. The result lasts until the next call.
+  /// Returns null unless the seal is stored and signed. The result lasts until the next call.
   const SealRow* genuine_seal(const Bytes& key, const Grant& writer) {
     if (const auto cached = seals_.find(key); cached != seals_.end()) {
       return &cached->second;

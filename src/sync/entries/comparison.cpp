@@ -40,7 +40,7 @@ struct Flow {
     if (knows_cursor && backlog() <= std::max(limits::replay_rows, 4 * lead)) {
       return wire::REPLAY_ALL;
     }
-    // A newcomer reads the whole feed, where seals lie whole and a cut loses no ground.
+    // A new node reads the whole feed, since seals are whole there and a cut loses no progress.
     const bool newcomer = known <= sent / 4 && sender.seq() <= 8 * lead;
     return newcomer || sender.seq() <= limits::reconcile_ways ? wire::REPLAY_FROM_ZERO
                                                               : wire::REPLAY_NOTHING;

@@ -14,11 +14,11 @@ Seq replay_start(wire::Replay replay, Seq cursor, Seq stated) {
   return replay == wire::REPLAY_NOTHING ? stated : std::min(cursor, stated);
 }
 
-/// One frame's worth of the feed.
+/// The part of the feed that fits in one frame.
 struct Publisher::FeedBatch {
   wire::Feed& message;
   ParcelBuilder parcel;
-  /// A few live writes, whose small blobs are worth sending unasked.
+  /// These are a few live writes, whose small blobs are worth sending unasked.
   std::optional<std::vector<Slot>> fresh;
 
   [[nodiscard]] std::size_t bytes() const {
@@ -180,7 +180,7 @@ bool Publisher::should_tell_position(Instant now) {
   if (sent_ - told_.seq >= limits::replay_rows / 4 || (peer_.visit && idle())) {
     return true;
   }
-  // To a peer that was told "not yet", any movement is its cue to ask again.
+  // A peer that was told "not yet" asks again whenever the feed grows.
   return !peer_.whole && peer_.was_refused &&
          peer_.channel.outbox().is_due(told_at_ + limits::ask_again_first, now);
 }

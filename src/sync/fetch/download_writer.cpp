@@ -66,7 +66,7 @@ Download* DownloadWriter::open_download(const Hash& hash, std::uint64_t size, In
     if (open->second.size() == size) {
       return &open->second;
     }
-    // Providers disagree on the size, which only the last group proves. One claim at a time.
+    // Providers disagree on the size, which only the last group proves. Each is tried in turn.
     const bool in_hand = std::ranges::any_of(fetch.sources, [&](const auto& each) {
       const RemoteProvider& other = table_.providers.at(each.first);
       return each.second.size == open->second.size() && !each.second.groups && !other.silent() &&
@@ -101,7 +101,7 @@ Download* DownloadWriter::open_download(const Hash& hash, std::uint64_t size, In
     opened->scatter(space_.store().environment().random);
   }
   Download& download = table_.downloads.emplace(hash, std::move(*opened)).first->second;
-  // It was all here, and only a kill kept it from being held.
+  // The blob was complete on disk, and only a kill kept it from being held.
   if (download.complete()) {
     finish(hash, now);
     return nullptr;

@@ -31,7 +31,7 @@ void Fetcher::receive(ConnectionId session, const wire::Have& message) {
   for (int i = 0; i < message.runs_size(); i += 2) {
     groups.add({message.runs(i), message.runs(i) + message.runs(i + 1)});
   }
-  // It would set room aside on its word alone, so the word must agree with the entry.
+  // Room is reserved for the size that the peer claims, so that size must agree with the entry.
   if (const ContentRow row = space_.content().find(hash);
       !groups.empty() && (row.size == 0 || row.size == message.size())) {
     table_.offer(provider, hash, row, {message.size(), std::move(groups)});
@@ -40,7 +40,7 @@ void Fetcher::receive(ConnectionId session, const wire::Have& message) {
 
 void Fetcher::receive(ConnectionId session, const wire::Blobs& message, Instant now) {
   RemoteProvider& provider = table_.providers.at(session);
-  // Neither scraps nor what was not asked for are progress, or they would keep a request from
+  // Neither small pieces nor unrequested blobs count as progress, or they would keep a request from
   // going to another peer.
   const bool is_full = message.ByteSizeLong() >= limits::group_bytes / 2;
   for (const wire::Blob& blob : message.blobs()) {
@@ -165,7 +165,7 @@ void Fetcher::poll(Instant now) {
     } else if (!provider.silent() && may_write) {
       request_content(provider, provider.window(share), now);
     }
-    // Where little gets through, questions wait until the content on offer has come.
+    // On a poor link, questions wait until the content on offer has arrived.
     if (provider.in_slow_start() && !provider.has_requests()) {
       provider.want_sender.poll(now, table_.walker.ceiling(), provider.offers, true);
     }
@@ -285,7 +285,7 @@ bool Fetcher::request_ranges(RemoteProvider& provider, const Hash& hash, std::ui
   const Groups urgent = table_.demanded_groups(hash, download->all()) - download->groups();
   Groups needed = fetch.number != 0 ? Groups{download->all()} - download->groups() : urgent;
   Groups outlines;
-  // Only a whole blob gives outlines. Without such a source, bytes are better than nothing.
+  // Only a peer with the whole blob gives outlines. Without one, the bytes are requested instead.
   if (std::ranges::any_of(fetch.sources, [&](const auto& each) {
         return !each.second.groups && table_.trusts(table_.providers.at(each.first), now) &&
                !table_.providers.at(each.first).silent();

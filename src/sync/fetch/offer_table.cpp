@@ -216,7 +216,7 @@ bool OfferTable::is_provided(const Hash& hash, Instant now) const {
   const auto fetch = fetches.find(hash);
   return fetch != fetches.end() && std::ranges::any_of(fetch->second.sources, [&](auto& source) {
            const RemoteProvider& provider = providers.at(source.first);
-           // An invented size that cannot fit must not pass for a provider.
+           // A peer that claims a wrong size, which cannot fit, must not count as a provider.
            const bool doubtful =
                waiting_for_room.contains(hash) && source.second.size != fetch->second.stated_size;
            return !doubtful && !provider.silent() && trusts(provider, now) &&

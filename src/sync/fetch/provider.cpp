@@ -9,10 +9,10 @@
 namespace driftless {
 namespace {
 
-/// At least what a blob costs in a frame besides its bytes.
+/// A blob takes at least this much of a frame besides its bytes.
 constexpr std::size_t blob_overhead = 48;
 
-/// One group at first, so that a connection that is cut early has carried a whole slice.
+/// A slice is one group at first, so that a connection that is cut early still carries a whole one.
 std::uint64_t slice_groups(std::size_t frame_budget) {
   return frame_budget < limits::frame_budget_bytes
              ? std::bit_floor(frame_budget / limits::group_bytes)
@@ -83,7 +83,7 @@ void Provider::answer(const wire::Ask& ask) {
   for (const Hash& hash : unpack_hashes(ask.hashes())) {
     const bool known = peer_.may_know(hash);
     const ContentRow row = known ? peer_.space.content().find(hash) : ContentRow();
-    // A lent file is its owner's to change, so it is no ground for another node to let go.
+    // The user may change a lent file, so another node must not evict its copy because of one.
     const bool yes = peer_.space.serve_or_drop(hash, row) &&
                      (!ask.vouch() || (row.selected() && !peer_.space.has_work() &&
                                        row.location->kind != Location::Kind::lent));

@@ -183,7 +183,7 @@ void RemoteProvider::delivered(std::uint64_t bytes, Instant now) {
     second_began_ = now;
   }
   this_second_ += bytes;
-  // An answer alone does not excuse a peer that owes content.
+  // An answer does not count as progress while the peer owes content.
   if (bytes > 0 || !has_requests()) {
     owing_since_ = never;
     silent_ = false;

@@ -105,7 +105,7 @@ bool RelayDialler::advance(Attempt& attempt, Instant now) {
     return true;
   }
   if (!attempt.direct_failed) {
-    // It was only slow, and has yet to be given its full time.
+    // The direct dial was only slow, and has not yet been given its full time.
     attempt.stage = Stage::direct_again;
     context_.outbox.act(attempt.direct);
   }
@@ -170,7 +170,7 @@ void RelayDialler::probe(Instant now) {
     const Instant first = was_dialled(id) ? now + limits::probe_first : now;
     Probe& probe = probes_.try_emplace(node, Probe{0, first, limits::probe_first}).first->second;
     if (sessions_.find(probe.connection) == nullptr && context_.outbox.is_due(probe.next, now)) {
-      // Held, because the session may be one that only the other end has chosen.
+      // The session is held open, because only the other end may have chosen it.
       probe.connection = dial_directly(node, now + limits::rotate_every);
       probe.next = now + probe.pause;
       probe.pause = std::min<Duration>(4 * probe.pause, limits::probe_last);

@@ -72,7 +72,7 @@ void RelayReservations::ended(const Session& session) {
 // Being reachable
 
 bool RelayReservations::choose() {
-  // One on the internet serves more callers than one on this network; and a change costs a record.
+  // A public relay serves more callers than a local one, and each change costs an address record.
   std::vector<std::tuple<bool, bool, ConnectionId>> ranked;
   for (const auto& [id, session] : sessions_.all()) {
     if (!was_dialled(id) || !session->is_neighbour() || session->connection()->relayed) {

@@ -265,7 +265,7 @@ void Swarm::visit_next(Instant now) {
   const bool revisit = now >= next_revisit_;
   const auto visits = std::ranges::count_if(
       dials_, [&](const auto& each) { return sessions_.find(each.first)->options().visit; });
-  // The writer, then those not yet asked, and of equals the one left alone for longest.
+  // The writer comes first, then those not yet asked, then the one that was visited longest ago.
   std::optional<std::tuple<bool, bool, Instant, NodeId>> best;
   for (const auto& [node, member] : members_) {
     const bool asked = member.searched == search_;

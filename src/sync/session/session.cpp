@@ -264,7 +264,7 @@ void Session::finish_poll(Instant now) {
   if (is_open() && options_.visit) {
     finish_visit(now);
   }
-  // Memory is written a moment after any traffic, so an idle session sets no timer.
+  // The cursor is saved a moment after any traffic, so an idle session sets no timer.
   if (is_running() && std::exchange(heard_, false)) {
     next_save_ = std::min(next_save_, now + limits::save_cursor_after);
   }

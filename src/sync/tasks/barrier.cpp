@@ -104,7 +104,7 @@ std::size_t CopyCounter::poll(const Space& space, const Sessions& sessions,
     }
     const Peer& peer = *session->peer();
     Request& request = asked_[id] = {peer.node, 0, peer.selects};
-    // Its word counts only if no key here lies outside what it selects, even in a removed scope.
+    // A peer's confirmation counts only if it selects every key here, even in a removed scope.
     const Ranges unselected = Ranges{key_space()} - (peer.selects & peer.terms.overlap);
     if (space.index().summary(unselected).keys == 0) {
       wire::Frame frame;
