@@ -18,7 +18,8 @@ include(cmake/Blake3.cmake)
 add_subdirectory(proto)
 
 # Each folder depends only on those before it.
-foreach(folder base platform model blobs store sync net node config control folder http capi cli)
+foreach(folder base platform model blobs store sync net node config folder
+               api/json api/operations api/control api/http api/c cli)
   add_subdirectory(src/${folder})
 endforeach()
 

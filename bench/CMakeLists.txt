@@ -4,4 +4,4 @@ add_executable(driftless_micro micro.cpp)
 target_link_libraries(driftless_micro PRIVATE driftless_store benchmark::benchmark driftless_warnings)
 
 add_executable(driftless_probe probe.cpp)
-target_link_libraries(driftless_probe PRIVATE driftless_control driftless_node driftless_store driftless_warnings)
+target_link_libraries(driftless_probe PRIVATE driftless_control driftless_store driftless_warnings)

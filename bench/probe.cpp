@@ -4,8 +4,9 @@
 #include <algorithm>
 #include <set>
 
+#include "api/control/client.h"
+#include "api/operations/keys.h"
 #include "base/fail.h"
-#include "control/client.h"
 #include "sample.h"
 
 namespace driftless::bench {
@@ -23,8 +24,13 @@ void latency(const std::string& from, const std::string& to, const std::string& 
              std::uint64_t count) {
   const auto writer = control::Client::connect(from);
   const auto reader = control::Client::connect(to);
-  const SpaceId space = writer->find_space(name).id;
-  const auto events = reader->subscribe(space, std::nullopt, false);
+  std::uint64_t since = reader->run(name, api::FollowEvents()).next;
+  const auto next_events = [&] {
+    api::EventPage page = reader->run(name, api::FollowEvents{since},
+                                      {.patience = {.timeout = std::chrono::seconds(10)}});
+    since = page.next;
+    return std::move(page.events);
+  };
   Random random = Random::from_system();
   std::vector<double> delays;
   double writing = 0;
@@ -32,11 +38,15 @@ void latency(const std::string& from, const std::string& to, const std::string& 
     const std::string key = entry_key(random.below(1000));
     const std::string value = random.seed().hex() + std::string(960, 'x');
     delays.push_back(seconds_for([&] {
-      writing += seconds_for([&] { writer->put(space, key, value); });
+      writing +=
+          seconds_for([&] { writer->run(name, api::WriteBatch{{{.key = key, .data = value}}}); });
       const auto is_here = [&](const Event& event) { return event.key == key && event.held; };
-      while (std::ranges::none_of(events->next(std::chrono::seconds(10)), is_here)) {
+      while (std::ranges::none_of(next_events(), is_here)) {
       }
-      invariant(reader->get(space, key, {.local = true}) == value, "the copy is right");
+      std::string copy;
+      reader->run(name, api::GetKey{.key = key, .local = true},
+                  {.output = [&](std::string_view bytes) { copy += bytes; }});
+      invariant(copy == value, "the copy is right");
     }));
   }
   std::ranges::sort(delays);

@@ -55,9 +55,10 @@ typedef struct driftless_options {
   const char* name;      /* Optional. Shown to other members. */
   uint64_t upload_limit; /* Bytes a second. */
   uint64_t download_limit;
-  uint64_t quota;    /* Bytes of content. */
-  bool offline;      /* Uses the network only during a wait, a sync or a fetching read. */
-  bool no_discovery; /* Dials only the peers of tickets and driftless_add_peer(). */
+  uint64_t quota;         /* Bytes of content. */
+  bool offline;           /* Uses the network only during a wait, a sync or a fetching read. */
+  bool no_discovery;      /* Dials only the peers of tickets and driftless_add_peer(). */
+  uint64_t trash_keep_ms; /* How long a folder's trash keeps a file. Zero is 30 days. */
 } driftless_options;
 
 /* Opens or makes the node in `directory`, or in memory if that is NULL. `options` is optional. */
@@ -187,6 +188,18 @@ driftless_result driftless_read(driftless_node* node, const char* space, const c
 driftless_result driftless_list(driftless_node* node, const char* space,
                                 const driftless_query* query, driftless_entry_visitor visit,
                                 void* context);
+
+/* Any operation, by name */
+
+/* Runs one of the operations that "listOperations" names, such as "shareFolder". The request and
+ * the reply are JSON objects with the fields of the HTTP API, and both are optional. The first call
+ * resumes the node's folders, which then stay in step until the node is closed. */
+driftless_result driftless_call(driftless_node* node, const char* operation, const char* request,
+                                char** reply);
+/* The same, for an operation that reads content from `source` or writes it to `sink`. */
+driftless_result driftless_call_stream(driftless_node* node, const char* operation,
+                                       const char* request, driftless_source source,
+                                       driftless_sink sink, void* context, char** reply);
 
 /* Events */
 

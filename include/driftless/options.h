@@ -67,6 +67,7 @@ struct NodeInfo {
   std::uint64_t bytes_received = 0;
   std::uint64_t connections = 0;
   std::uint64_t rows_read = 0;
+  std::string directory;  ///< It is empty for a node in memory.
 };
 
 /// A row of an application's own state. Notes are durable and never leave the node.

@@ -14,6 +14,9 @@ namespace driftless {
 
 enum class Access : std::uint8_t { read, write };
 
+/// "read" or "write".
+std::string_view name_of(Access access);
+
 struct SpaceInfo {
   SpaceId id;
   std::string name;

@@ -22,7 +22,7 @@ std::string_view name_of(ErrorCode code) {
     case ErrorCode::busy: return "busy";
     case ErrorCode::cancelled: return "cancelled";
   }
-  return "failed";
+  return "unknown";
 }
 
 void throw_error(ErrorCode code, fmt::string_view format, fmt::format_args args) {

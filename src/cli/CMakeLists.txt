@@ -1,12 +1,9 @@
 find_package(CLI11 REQUIRED)
-find_package(nlohmann_json REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(driftless_commands OBJECT ${sources})
 target_link_libraries(driftless_commands PRIVATE
-  driftless_config driftless_control driftless_folder driftless_http
-  CLI11::CLI11 nlohmann_json::nlohmann_json driftless_warnings)
-set_property(SOURCE help.cpp PROPERTY COMPILE_DEFINITIONS DRIFTLESS_VERSION="${PROJECT_VERSION}")
+  driftless_control driftless_http CLI11::CLI11 driftless_warnings)
 
 add_executable(driftless_cli)
 set_target_properties(driftless_cli PROPERTIES OUTPUT_NAME driftless)

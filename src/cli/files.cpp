@@ -13,7 +13,7 @@
 #include "base/clock.h"
 #include "base/fail.h"
 #include "base/limits.h"
-#include "cli/output.h"
+#include "cli/output/output.h"
 
 namespace driftless::cli {
 namespace {

@@ -3,14 +3,15 @@
 #include <sys/resource.h>
 
 #include <algorithm>
-#include <charconv>
 #include <filesystem>
 #include <thread>
 
+#include "api/operations/access.h"
+#include "api/operations/spaces.h"
 #include "base/environment.h"
 #include "base/fail.h"
 #include "base/text/units.h"
-#include "cli/text.h"
+#include "cli/output/text.h"
 #include "config/config.h"
 
 namespace driftless::cli {
@@ -52,7 +53,7 @@ std::vector<std::string> Invocation::all(std::string_view name) const {
 }
 
 std::optional<std::uint64_t> Invocation::number(std::string_view name) const {
-  return has(name) ? std::optional(parse_number(text(name), name)) : std::nullopt;
+  return has(name) ? std::optional(require_number(text(name), name)) : std::nullopt;
 }
 
 std::string Invocation::path(std::string_view name) const {
@@ -96,23 +97,34 @@ Patience Invocation::patience(std::string_view noun) {
   return patience;
 }
 
-Node& Invocation::node() {
-  if (!store_ && daemon() == nullptr) {
+void Invocation::execute(api::Call& call, const CallOptions& options) {
+  if (!local_ && daemon() == nullptr) {
     const Config config = load_config(directory());
-    store_ = open_store({.online = false,
-                         .discovery = {.members = true, .lan = false, .portmap = false},
-                         .settings = config.settings,
-                         .s3 = config.s3,
-                         .repair = repair_});
-    if (store_) {
+    if (auto node = open_store({.online = false,
+                                .discovery = {.members = true, .lan = false, .portmap = false},
+                                .settings = config.settings,
+                                .s3 = config.s3,
+                                .repair = repair_})) {
+      local_ = std::make_unique<LocalService>(directory(), std::move(node));
       out_.never_stall(directory());
     }
   }
-  return store_ ? *store_ : *daemon_;
+  if (local_) {
+    local_->context().options = options;
+    call.run(local_->context());
+  } else {
+    daemon_->run(call, options);
+  }
+}
+
+void Invocation::do_without_store() {
+  if (daemon() == nullptr) {
+    local_ = std::make_unique<LocalService>(directory(), nullptr);
+  }
 }
 
 control::Client* Invocation::daemon() {
-  if (!daemon_ && !store_) {
+  if (!daemon_ && !local_) {
     daemon_ = control::Client::connect(directory());
   }
   return daemon_.get();
@@ -141,13 +153,15 @@ std::unique_ptr<Node> Invocation::open_store(const NodeOptions& options) {
   return nullptr;
 }
 
-std::optional<AuthorId> Invocation::author() {
-  return has("--author") ? std::optional(node().find_author(text("--author")).id) : std::nullopt;
+SpaceInfo Invocation::space() { return run(api::FindSpace()); }
+
+std::string Invocation::author() {
+  return has("--author") ? run(api::FindAuthor{text("--author")}).id.hex() : "";
 }
 
-void Invocation::print(const Record& record, std::string_view text) {
+void Invocation::print(const ObjectWriter& fields, std::string_view text) {
   if (json() || !text.empty()) {
-    out().write(json() ? record.json() : std::string(text));
+    out().write(json() ? fields.json() : std::string(text));
     out().write("\n");
   }
 }
@@ -159,7 +173,7 @@ void Invocation::print(std::vector<std::string> heading, const std::vector<Row>&
   }
   for (const Row& row : rows) {
     if (json()) {
-      print(row.record, "");
+      print(row.fields, "");
     } else {
       lines.push_back(row.cells);
     }
@@ -198,13 +212,12 @@ std::vector<EntryId> parse_heads(std::string_view text) {
   return heads;
 }
 
-std::uint64_t parse_number(std::string_view text, std::string_view what) {
-  std::uint64_t value = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  if (error != std::errc() || end != text.end()) {
+std::uint64_t require_number(std::string_view text, std::string_view what) {
+  const auto value = parse_number(text);
+  if (!value) {
     fail(ErrorCode::invalid, "{} takes a whole number, not {}", what, in_quotes(text));
   }
-  return value;
+  return *value;
 }
 
 }  // namespace driftless::cli

@@ -8,18 +8,32 @@
 #include <string_view>
 #include <vector>
 
+#include "api/control/client.h"
 #include "cli/arguments.h"
-#include "cli/output.h"
-#include "cli/progress_line.h"
-#include "cli/record.h"
-#include "control/client.h"
-#include "driftless/node.h"
+#include "cli/local_service.h"
+#include "cli/output/output.h"
+#include "cli/output/progress_line.h"
 
 namespace driftless::cli {
 
+using api::ObjectWriter;
+
+/// A struct as `--json` prints it. Its fields are those that the operations give it.
+ObjectWriter fields_of(const auto& value) {
+  ObjectWriter fields;
+  add_fields(fields, value);
+  return fields;
+}
+
+/// The same for an operation's reply that is no struct.
+template <class Request>
+ObjectWriter reply_fields(const api::ReplyOf<Request>& reply) {
+  return ObjectWriter().add(api::operation_for(typeid(Request)).details.result, reply);
+}
+
 /// One item of a list: a JSON line for scripts, or a line of a table for people.
 struct Row {
-  Record record;
+  ObjectWriter fields;
   std::vector<std::string> cells;
 };
 
@@ -47,22 +61,34 @@ class Invocation {
 
   // The node
 
-  /// The daemon's node if one runs. Otherwise the store, opened once other commands have left it.
-  /// Read arguments first, so that a mistake in them changes nothing.
-  Node& node();
-  /// Has `node` rebuild a damaged database if it opens the store; see `NodeOptions::repair`.
+  /// Runs an operation in the daemon if there is one. Otherwise it opens the store, once other
+  /// commands have left it. Read arguments first, so that a mistake in them changes nothing.
+  void execute(api::Call& call, const CallOptions& options);
+  /// The same for a request of a known type. The space is SPACE, unless another is given.
+  template <class Request>
+  api::ReplyOf<Request> run(Request request, const CallOptions& options = {},
+                            std::optional<SpaceId> space = {}) {
+    const auto call =
+        api::CallOf<Request>::make(space ? space->hex() : text("SPACE"), std::move(request));
+    execute(*call, options);
+    return std::move(call->reply);
+  }
+  /// Keeps the store closed, for operations that need only the node's directory.
+  void do_without_store();
+  /// Has `execute` rebuild a damaged database if it opens the store; see `NodeOptions::repair`.
   void allow_repair(std::function<void(const std::string&)> found) { repair_ = std::move(found); }
   /// Null if no daemon runs. It never opens the store.
   control::Client* daemon();
   /// Waits its turn for the store and opens it; null if a daemon has it, or takes it meanwhile.
   std::unique_ptr<Node> open_store(const NodeOptions& options);
-  SpaceInfo space() { return node().find_space(text("SPACE")); }
-  std::optional<AuthorId> author();
+  SpaceInfo space();
+  /// The id of the author that `--author` names. It is empty without that option.
+  std::string author();
 
   // Results. Pass other people's text through `printable` before it goes in `text` or a cell.
 
-  /// The record with `--json`, and otherwise the text and a newline, unless it is empty.
-  void print(const Record& record, std::string_view text);
+  /// The fields with `--json`, and otherwise the text and a newline, unless it is empty.
+  void print(const ObjectWriter& fields, std::string_view text);
   /// People see the heading only on a terminal, so that each line in a pipe is one item.
   void print(std::vector<std::string> heading, const std::vector<Row>& rows);
   /// A line for people on stderr. It is left out with `--json`.
@@ -77,13 +103,13 @@ class Invocation {
   Output& out_;
   ProgressLine progress_;
   std::unique_ptr<control::Client> daemon_;
-  std::unique_ptr<Node> store_;
+  std::unique_ptr<LocalService> local_;
   std::function<void(const std::string&)> repair_;
 };
 
 /// Entry ids with commas between them, or "none".
 std::vector<EntryId> parse_heads(std::string_view text);
 /// Decimal digits only. `what` names the value in the error.
-std::uint64_t parse_number(std::string_view text, std::string_view what);
+std::uint64_t require_number(std::string_view text, std::string_view what);
 
 }  // namespace driftless::cli

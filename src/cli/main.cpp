@@ -3,11 +3,12 @@
 #include <string>
 #include <vector>
 
+#include "api/operations/node.h"
 #include "base/fail.h"
 #include "cli/command_line.h"
-#include "cli/help.h"
 #include "cli/invocation.h"
-#include "cli/text.h"
+#include "cli/output/help.h"
+#include "cli/output/text.h"
 
 namespace driftless::cli {
 namespace {
@@ -23,7 +24,7 @@ int exit_code(ErrorCode code) {
 }
 
 int report(const CommandLine& line, ErrorCode code, std::string_view message) {
-  write_to_stderr(line.json ? Record().add("error", name_of(code)).add("message", message).json()
+  write_to_stderr(line.json ? fields_of(api::Failure{code, std::string(message)}).json()
                             : "driftless: " + without_controls(message));
   return exit_code(code);
 }

@@ -27,9 +27,11 @@ void Folder::stop() { thread_ = {}; }
 
 FolderStatus Folder::status() const {
   FolderStatus status = report_.status();
+  const SpaceInfo space = node_.find_space(space_.hex());
   status.space = space_;
+  status.name = space.name;
   status.path = path_;
-  status.mode = node_.find_space(space_.hex()).writable ? mode_ : Mode::receive_only;
+  status.mode = space.writable ? mode_ : Mode::receive_only;
   return status;
 }
 

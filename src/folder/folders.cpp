@@ -1,4 +1,4 @@
-#include "folder/folders.h"
+#include "driftless/folders.h"
 
 #include <algorithm>
 #include <filesystem>
@@ -6,16 +6,30 @@
 #include "folder/folder.h"
 #include "folder/fs/names.h"
 
-namespace driftless::folder {
+namespace driftless {
 namespace {
 
+using namespace folder;  // NOLINT(google-build-using-namespace): this is that module's public face.
 using platform::local_host;
+
+/// Two threads on one folder would each take the other's work for a user's.
+std::shared_ptr<Node> claim(Node& node) {
+  static std::mutex mutex;
+  static std::set<const Node*> claimed;
+  if (const std::scoped_lock lock(mutex); !claimed.insert(&node).second) {
+    fail(ErrorCode::busy, "the node has a Folders already; use that one");
+  }
+  return {&node, [](const Node* released) {
+            const std::scoped_lock lock(mutex);
+            claimed.erase(released);
+          }};
+}
 
 /// Without symlinks, so that a directory has one name. It need not exist.
 std::string real_path(const std::string& path) {
   std::error_code error;
   std::string real = std::filesystem::weakly_canonical(path, error).string();
-  if (error || !path.starts_with('/')) {
+  if (error || !path.starts_with('/') || path.find('\0') != std::string::npos) {
     fail(ErrorCode::invalid, "cannot resolve {}: {}", in_quotes(path),
          error ? error.message() : "it is not absolute");
   }
@@ -84,9 +98,10 @@ void settle_or_throw(Folder& folder, const Patience& patience) {
 
 }  // namespace
 
-Folders::Folders(Node& node, FolderOptions options) : node_(node), options_(std::move(options)) {
-  if (!options_.node_directory.empty()) {
-    options_.node_directory = real_path(options_.node_directory);
+Folders::Folders(Node& node, const FolderOptions& options)
+    : node_(node), claim_(claim(node)), node_directory_(node.info().directory), options_(options) {
+  if (!node_directory_.empty()) {
+    node_directory_ = real_path(std::filesystem::absolute(node_directory_));
   }
   const auto spaces = node_.spaces();
   const auto exists = [&](const SpaceId& space) {
@@ -104,7 +119,12 @@ Folders::Folders(Node& node, FolderOptions options) : node_(node), options_(std:
 
 Folders::~Folders() = default;
 
-SpaceInfo Folders::share(const Placement& placement, const std::string& name) {
+AttachedFolder Folders::describe(const SpaceId& space, bool merging) {
+  const FolderStatus status = require(space)->status();
+  return {node_.find_space(space.hex()), status.path, status.mode, merging};
+}
+
+AttachedFolder Folders::share(const FolderPlacement& placement, const std::string& name) {
   const std::scoped_lock lock(changing_);
   const std::string path = real_path(placement.path);
   if (std::error_code error; !std::filesystem::is_directory(path, error)) {
@@ -112,7 +132,7 @@ SpaceInfo Folders::share(const Placement& placement, const std::string& name) {
   }
   if (const auto space = owner_of(path)) {
     attach(*space, {path, placement.mode}, {});
-    return node_.find_space(space->hex());
+    return describe(*space, false);
   }
   const SpaceInfo space = node_.create_space(name.empty() ? std::string(base_name(path)) : name);
   try {
@@ -121,10 +141,11 @@ SpaceInfo Folders::share(const Placement& placement, const std::string& name) {
     node_.drop_space(space.id);
     throw;
   }
-  return space;
+  return describe(space.id, false);
 }
 
-Joined Folders::join(const std::string& ticket, JoinOptions options, const Placement& placement) {
+AttachedFolder Folders::join(const std::string& ticket, const FolderPlacement& placement,
+                             JoinOptions options) {
   const std::scoped_lock lock(changing_);
   const std::string path = real_path(placement.path);
   const bool merging = !owner_of(path) && has_files(path);
@@ -152,10 +173,10 @@ Joined Folders::join(const std::string& ticket, JoinOptions options, const Place
     }
     throw;
   }
-  return {space, merging};
+  return describe(space.id, merging);
 }
 
-FolderStatus Folders::add(const SpaceId& space, const Placement& placement) {
+FolderStatus Folders::add(const SpaceId& space, const FolderPlacement& placement) {
   const std::scoped_lock lock(changing_);
   const std::string path = real_path(placement.path);
   // Until a peer has been heard, a file that was deleted long ago would pass for a new one.
@@ -327,7 +348,7 @@ std::shared_ptr<Folder> Folders::require(const SpaceId& space) {
 }
 
 std::optional<SpaceId> Folders::owner_of(const std::string& path) {
-  if (path == "/" || path == options_.node_directory || is_reserved(path)) {
+  if (path == "/" || path == node_directory_ || is_reserved(path)) {
     fail(ErrorCode::invalid, "{} cannot be a folder; choose another directory", in_quotes(path));
   }
   for (const auto& folder : all()) {
@@ -342,8 +363,8 @@ std::optional<SpaceId> Folders::owner_of(const std::string& path) {
   return std::nullopt;
 }
 
-void Folders::attach(const SpaceId& space, const Placement& placement, const std::string& policy,
-                     Lost lost) {
+void Folders::attach(const SpaceId& space, const FolderPlacement& placement,
+                     const std::string& policy, Lost lost) {
   const std::string& path = placement.path;
   const auto old = find(space);
   if (owner_of(path).value_or(space) != space) {
@@ -390,7 +411,7 @@ void Folders::attach(const SpaceId& space, const Placement& placement, const std
 
 void Folders::open(const Attachment& attachment) {
   const std::scoped_lock lock(mutex_);
-  const std::string& own = options_.node_directory;
+  const std::string& own = node_directory_;
   const bool inside = own.size() > attachment.path.size() && within(own, attachment.path);
   auto folder = std::make_shared<Folder>(node_, attachment,
                                          inside ? own.substr(attachment.path.size() + 1) : "",
@@ -401,4 +422,4 @@ void Folders::open(const Attachment& attachment) {
   folders_[attachment.space] = std::move(folder);
 }
 
-}  // namespace driftless::folder
+}  // namespace driftless

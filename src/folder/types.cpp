@@ -1,26 +1,36 @@
 #include "folder/types.h"
 
-namespace driftless::folder {
+namespace driftless {
 
-std::string_view name_of(Mode mode) {
+std::string_view name_of(FolderMode mode) {
   switch (mode) {
-    case Mode::two_way: return "two-way";
-    case Mode::send_only: return "send-only";
-    case Mode::receive_only: return "receive-only";
+    case FolderMode::two_way: return "two-way";
+    case FolderMode::send_only: return "send-only";
+    case FolderMode::receive_only: return "receive-only";
   }
   return "unknown";
 }
 
-std::string_view name_of(State state) {
+std::string_view name_of(FolderState state) {
   switch (state) {
-    case State::stopped: return "stopped";
-    case State::joining: return "joining";
-    case State::scanning: return "scanning";
-    case State::syncing: return "syncing";
-    case State::idle: return "idle";
-    case State::paused: return "paused";
+    case FolderState::stopped: return "stopped";
+    case FolderState::joining: return "joining";
+    case FolderState::scanning: return "scanning";
+    case FolderState::syncing: return "syncing";
+    case FolderState::idle: return "idle";
+    case FolderState::paused: return "paused";
   }
   return "unknown";
 }
 
-}  // namespace driftless::folder
+std::string_view name_of(FolderProblem::Kind kind) {
+  switch (kind) {
+    case FolderProblem::Kind::skipped: return "skipped";
+    case FolderProblem::Kind::local_change:
+    case FolderProblem::Kind::unconfirmed: return "not-sent";
+    case FolderProblem::Kind::failed: return "failed";
+  }
+  return "unknown";
+}
+
+}  // namespace driftless

@@ -96,7 +96,11 @@ std::unique_ptr<Node> Node::in_memory(const NodeOptions& options) {
                                      options);
 }
 
-NodeInfo LocalNode::info() { return driver_.info(); }
+NodeInfo LocalNode::info() {
+  NodeInfo info = driver_.info();
+  info.directory = directory_;
+  return info;
+}
 
 void LocalNode::configure(const Settings& settings) { driver_.configure(settings); }
 

@@ -35,6 +35,8 @@ std::vector<EntryInfo> Node::entries(SpaceId space, const Query& query) {
   return found;
 }
 
+std::string_view name_of(Access access) { return access == Access::write ? "write" : "read"; }
+
 std::string_view name_of(Event::Type type) {
   switch (type) {
     case Event::Type::insert_local: return "insert-local";

@@ -9,7 +9,7 @@ from urllib.parse import quote, urlencode
 import jsonschema
 from harness import DEADLINE, ROOT
 
-DESCRIPTION = json.loads((ROOT / "src/http/openapi.json").read_text())
+DESCRIPTION = json.loads((ROOT / "docs/openapi.json").read_text())
 OPERATIONS = {
     operation["operationId"]: (method.upper(), path, operation)
     for path, methods in DESCRIPTION["paths"].items()
@@ -80,7 +80,7 @@ class Api:
         with self.open(*request, **options) as response:
             return Answer(response.status, response.headers, response.read())
 
-    def call(self, name, body=None, *, status=None, headers=None, **parameters):
+    def call(self, name, /, body=None, *, status=None, headers=None, **parameters):
         """Calls an operation by its id, and requires `status`, or else success."""
         method, path, operation = OPERATIONS[name]
         parameters = {"space": "s", **parameters}
@@ -98,7 +98,7 @@ class Api:
             self.succeeded.add(name)
         return answer
 
-    def json(self, *call, **options):
+    def json(self, /, *call, **options):
         return self.call(*call, **options).json
 
     def events(self, query="", headers=None):

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-pytest.register_assert_rewrite("harness", "devices")
+pytest.register_assert_rewrite("harness", "devices", "front_ends")
 
 from harness import BINARY, DATA, Cluster  # noqa: E402
 from released import history  # noqa: E402

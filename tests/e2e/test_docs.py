@@ -12,7 +12,13 @@ import subprocess
 import pytest
 from harness import BINARY, DEADLINE, ROOT, content
 
-PAGES = ["README.md", "docs/tutorial.md", "docs/http.md", "docs/configuration.md"]
+PAGES = [
+    "README.md",
+    "docs/tutorial.md",
+    "docs/http.md",
+    "docs/configuration.md",
+    "docs/operations.md",
+]
 # The processes of a PID namespace all end with its first.
 SANDBOX = ["unshare", "--map-root-user", "--net", "--pid", "--fork", "--kill-child"]
 

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from api_client import DESCRIPTION, OPERATIONS, next_event, serve_http
+from front_ends import Http, Tour
 from harness import content, converged, eventually
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -93,7 +94,9 @@ def test_every_operation_does_what_the_description_says(cluster, api):
         assert next_event(stream)["key"] == "d/big"
     tour_replication(api, other)
     tour_access(api, other)
-    assert api.succeeded | other.succeeded | {"followEvents"} == set(OPERATIONS)
+    third = serve_http(cluster, "c", space=None)
+    Tour(Http(third), cluster).run()
+    assert api.succeeded | other.succeeded | third.succeeded | {"followEvents"} == set(OPERATIONS)
 
 
 def test_content_round_trips_whole_and_in_ranges(api):

@@ -1,13 +1,19 @@
-// Sizes and durations as people type them.
+// Numbers, sizes, durations and lists as people type them.
 #pragma once
 
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace driftless {
 
+/// Returns nothing unless the text is decimal digits only.
+std::optional<std::uint64_t> parse_number(std::string_view text);
+/// The parts between the commas. Empty text has none.
+std::vector<std::string> comma_separated(std::string_view text);
 /// "64KiB", "10MB" or "1.5 GB"; a bare number is bytes. Throws `invalid`.
 std::uint64_t parse_size(std::string_view text);
 /// "500ms", "30s", "5m", "12h" or "30d"; a bare number is seconds. Throws `invalid`.

@@ -1,0 +1,161 @@
+// Live folders: directories that a node keeps in step with its spaces.
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "driftless/node.h"
+
+namespace driftless {
+namespace folder {
+class Folder;
+struct Attachment;
+}  // namespace folder
+
+/// The numbers are stored.
+enum class FolderMode : std::uint8_t { two_way = 0, send_only = 1, receive_only = 2 };
+
+enum class FolderState : std::uint8_t {
+  stopped,  ///< Nothing keeps it in step just now.
+  joining,  ///< It waits for a peer's entries, to merge the files that were here with them.
+  scanning,
+  syncing,
+  idle,
+  paused,
+};
+
+/// A file that is not in step.
+struct FolderProblem {
+  enum class Kind : std::uint8_t {
+    skipped,       ///< It cannot be synced, and waiting would not help.
+    local_change,  ///< It was changed in a folder that sends nothing.
+    failed,        ///< It is tried again until it works.
+    unconfirmed,   ///< It was ignored until a peer changed the rules, and waits for `confirm`.
+  };
+  std::string key;
+  Kind kind = Kind::failed;
+  std::string reason;
+};
+
+/// The names as JSON spells them.
+std::string_view name_of(FolderMode mode);
+std::string_view name_of(FolderState state);
+std::string_view name_of(FolderProblem::Kind kind);
+
+struct FolderStatus {
+  SpaceId space;
+  std::string name;  ///< The space's local name.
+  std::string path;
+  FolderMode mode = FolderMode::two_way;
+  FolderState state = FolderState::stopped;
+  std::string message;             ///< What the user has to do, if anything, and why.
+  std::uint64_t pending = 0;       ///< Files and directories still to be sent or received.
+  std::uint64_t held_deletes = 0;  ///< Deletes that wait for confirmation.
+  std::uint64_t files_read = 0;    ///< Files hashed since the folder was opened.
+  /// Files that a merge has found to be older than their keys' deletes, since the folder was
+  /// opened.
+  std::uint64_t outdated = 0;
+  std::vector<FolderProblem> problems;
+};
+
+struct TrashedFile {
+  std::string key;
+  std::uint64_t time = 0;  ///< When it was replaced or deleted, in microseconds since 1970.
+  std::uint64_t size = 0;
+};
+
+struct FolderOptions {
+  /// How long a file that a peer replaced or deleted stays in the trash.
+  std::chrono::milliseconds trash_keep = std::chrono::days(30);
+  /// If true, folders are kept in step all along. If false, one is once a call needs it to be.
+  bool live = true;
+};
+
+/// Where a folder is, and which way it syncs.
+struct FolderPlacement {
+  std::string path;                ///< It must be absolute.
+  std::optional<FolderMode> mode;  ///< If it is empty, the mode stays as it was, or is two-way.
+};
+
+struct AttachedFolder {
+  SpaceInfo space;
+  std::string path;  ///< It has no symlinks.
+  FolderMode mode = FolderMode::two_way;
+  /// The directory joined with files. Any that are older than their deletes go to the trash.
+  bool merging = false;
+};
+
+/// A node's directories that are kept in step with its spaces, at most one for each space.
+/// Any thread may call any function. Those that take a space throw `not_found` if it has no folder,
+/// unless they say otherwise. The node must outlive this.
+class Folders {
+ public:
+  /// Resumes the folders that the node has. Throws `busy` if the node has a `Folders` already.
+  explicit Folders(Node& node, const FolderOptions& options = {});
+  ~Folders();
+
+  /// Makes a space for the directory, unless it is attached already. `name` defaults to its own.
+  AttachedFolder share(const FolderPlacement& placement, const std::string& name = {});
+  /// Joins, and attaches the directory, making it if need be. Files that it has are not fetched.
+  AttachedFolder join(const std::string& ticket, const FolderPlacement& placement,
+                      JoinOptions options = {});
+  /// Attaches the directory, making it if need be, and merges what it has with the space.
+  FolderStatus add(const SpaceId& space, const FolderPlacement& placement);
+  /// Detaches it. The files stay, and the node takes copies of those that it served from there.
+  void remove(const SpaceId& space);
+
+  std::vector<FolderStatus> list();
+  /// Empty if the space has no folder.
+  std::optional<FolderStatus> status(const SpaceId& space);
+  /// `Node::wait`, and then until local changes are in the space and the peers' are on the disk.
+  /// It ends early, not done, if the folder is paused or a file fails. The space needs no folder.
+  WaitResult wait(const SpaceId& space, const WaitOptions& options = {});
+  /// `Node::sync`. A folder that is not live first sends its changes, and afterwards takes the
+  /// peers', unless it has yet to be merged. The space needs no folder.
+  SyncResult sync(const SpaceId& space, const SyncOptions& options = {});
+
+  /// Sends the deletes that wait for confirmation. If none do, it sends the files that were ignored
+  /// until a peer changed the rules.
+  FolderStatus confirm(const SpaceId& space, const Patience& patience = {});
+  /// Undoes local changes that have not been sent: deletes that wait for confirmation, and any in a
+  /// folder that sends nothing. Files that are undone go to the trash.
+  FolderStatus revert(const SpaceId& space, const Patience& patience = {});
+
+  /// By key, and newest first.
+  std::vector<TrashedFile> trash(const SpaceId& space, const std::string& prefix = {});
+  /// Brings back, for each key, the newest version that came to the trash before `before`.
+  std::vector<TrashedFile> restore(const SpaceId& space, const std::string& prefix,
+                                   std::optional<std::uint64_t> before = {});
+  void set_trash_keep(std::chrono::milliseconds keep);
+
+ private:
+  using Folder = folder::Folder;
+  /// What to do about a folder that is attached again and has lost its marker.
+  enum class Lost : std::uint8_t { pause, merge };
+
+  std::shared_ptr<Folder> find(const SpaceId& space);
+  std::shared_ptr<Folder> require(const SpaceId& space);
+  std::shared_ptr<Folder> running(std::shared_ptr<Folder> folder);
+  std::vector<std::shared_ptr<Folder>> all();
+  /// The space whose folder is at exactly this path. Throws if the path overlaps any other folder.
+  std::optional<SpaceId> owner_of(const std::string& path);
+  void attach(const SpaceId& space, const FolderPlacement& placement, const std::string& policy,
+              Lost lost = Lost::pause);
+  void open(const folder::Attachment& attachment);
+  AttachedFolder describe(const SpaceId& space, bool merging);
+
+  Node& node_;
+  std::shared_ptr<Node> claim_;  ///< It marks the node as having a `Folders`, and does not own it.
+  std::string node_directory_;   ///< It is never synced, even if it lies in a folder.
+  std::mutex changing_;          ///< Held while folders are attached, detached or started.
+  std::mutex mutex_;             ///< For the members below.
+  FolderOptions options_;
+  std::map<SpaceId, std::shared_ptr<Folder>> folders_;
+};
+
+}  // namespace driftless

@@ -1,0 +1,164 @@
+#include "api/http/exchange.h"
+
+#include "api/http/guard.h"
+#include "base/fail.h"
+#include "base/limits.h"
+#include "base/log.h"
+#include "base/text/units.h"
+
+namespace driftless::http {
+namespace {
+
+unsigned status_of(ErrorCode code) {
+  switch (code) {
+    case ErrorCode::invalid: return 400;
+    case ErrorCode::denied: return 403;
+    case ErrorCode::not_found: return 404;
+    case ErrorCode::condition: return 412;
+    case ErrorCode::busy:
+    case ErrorCode::cancelled: return 503;
+    case ErrorCode::incomplete: return 504;
+    case ErrorCode::no_space: return 507;
+    case ErrorCode::failed:
+    case ErrorCode::corrupt: break;
+  }
+  return 500;
+}
+
+/// Whatever a peer has stored, no browser will run it, guess its type, or lend it to another site.
+void make_inert(Response& response) {
+  response.headers.insert({{"Content-Security-Policy", "sandbox; default-src 'none'"},
+                           {"X-Content-Type-Options", "nosniff"},
+                           {"Cross-Origin-Resource-Policy", "same-origin"},
+                           {"Referrer-Policy", "no-referrer"},
+                           {"Cache-Control", "no-store"}});
+}
+
+/// A request's own path may hold anything, a mistyped ticket included, so logs name the route.
+std::string pattern_of(const Route* route) {
+  if (route == nullptr) {
+    return "(no route)";
+  }
+  std::string text = route->method + " ";
+  for (const std::string& segment : route->path) {
+    text += "/" + segment;
+  }
+  return text;
+}
+
+}  // namespace
+
+Exchange::Exchange(Site& site, Request request) : site_(site), request_(std::move(request)) {
+  attempt([&] { admit(); });
+}
+
+Exchange::~Exchange() {
+  if (uploader_.joinable()) {
+    upload_.finish(std::make_exception_ptr(Error(ErrorCode::cancelled, "the upload was cut off")));
+  }
+}
+
+void Exchange::admit() {
+  check_host_and_origin(request_, site_.options);
+  route_ = &site_.router.route(request_);
+  if (route_->needs_token) {
+    check_token(request_, site_.options);
+  }
+  if (request_.headers.contains("content-encoding") || request_.headers.contains("content-range")) {
+    fail(ErrorCode::invalid, "send the body whole, without Content-Encoding or Content-Range");
+  }
+  if (route_->operation != nullptr && route_->operation->details.reads_content) {
+    start_upload();
+  } else {
+    require_small_body(parse_number(request_.header("content-length")).value_or(0));
+  }
+}
+
+void Exchange::start_upload() {
+  request_.content = [this](char* buffer, std::size_t size) { return upload_.read(buffer, size); };
+  uploader_ = std::jthread([this] {
+    run_handler();
+    upload_.leave();
+  });
+  if (!upload_.await_reader()) {
+    uploader_.join();
+  }
+}
+
+bool Exchange::refuses_body() const {
+  // Closing on a client that is still sending may cost it the answer, so a modest body is read.
+  const auto size = parse_number(request_.header("content-length")).value_or(0);
+  return !uploader_.joinable() && response_ &&
+         (size > limits::http_discard_bytes || request_.headers.contains("expect") ||
+          request_.headers.contains("transfer-encoding"));
+}
+
+void Exchange::require_small_body(std::uint64_t size) const {
+  const std::size_t most = route_->needs_token ? limits::http_json_bytes : 0;
+  if (size > most) {
+    throw Refusal(413, ErrorCode::invalid,
+                  fmt::format("the body is over {} bytes; PUT large content to its key", most));
+  }
+}
+
+void Exchange::receive(std::string_view bytes) {
+  if (uploader_.joinable()) {
+    upload_.write(bytes);
+  } else if (!response_) {
+    attempt([&] {
+      require_small_body(request_.body.size() + bytes.size());
+      request_.body += bytes;
+    });
+  }
+}
+
+void Exchange::run_handler() {
+  attempt([&] {
+    RequestContext context{{.service = site_.service, .over_http = true}, site_.counters, request_};
+    if (!route_->takes_json) {
+      request_.body.clear();
+    }
+    if (route_->operation != nullptr) {
+      context.parse(*route_->operation);
+    }
+    response_ = route_->handler(context);
+  });
+}
+
+Response Exchange::respond() {
+  if (uploader_.joinable()) {
+    upload_.finish();
+    uploader_.join();
+  } else if (!response_) {
+    run_handler();
+  }
+  Response response = std::move(response_).value_or(Response{.status = 500});
+  make_inert(response);
+  if (response.status == 401) {
+    response.headers["WWW-Authenticate"] = "Bearer";
+  } else if (response.status == 405) {
+    response.headers["Allow"] = site_.router.methods(request_);
+  }
+  ++site_.counters.requests;
+  if (response.status >= 400) {
+    ++(response.status >= 500 ? site_.counters.failures : site_.counters.refusals);
+  }
+  log::debug("http {}: {}", pattern_of(route_), response.status);
+  return response;
+}
+
+void Exchange::attempt(const std::function<void()>& step) {
+  try {
+    step();
+  } catch (const Refusal& refusal) {
+    response_ = error_response(refusal.status(), refusal.code(), refusal.what());
+  } catch (const api::TooLarge& error) {
+    response_ = error_response(413, error.code(), error.what());
+  } catch (const Error& error) {
+    response_ = error_response(status_of(error.code()), error.code(), error.what());
+  } catch (const std::exception& error) {
+    response_ = error_response(500, ErrorCode::failed, error.what());
+  }
+}
+
+}  // namespace driftless::http

@@ -1,0 +1,137 @@
+// Operations on who may write and read: authors, invites and members.
+#pragma once
+
+#include "api/operations/table.h"
+
+namespace driftless::api {
+
+void add_fields(auto& out, const AuthorInfo& author) {
+  out.title("Author");
+  out.add("author", author.id);
+  out.add("name", author.name);
+  out.add("default", author.is_default);
+}
+
+struct ListAuthors {
+  static std::vector<AuthorInfo> run(const Context& c) { return c.node().authors(); }
+};
+
+struct CreateAuthor {
+  std::string name;
+
+  void parameters(auto& in) { in.required("name", name); }
+  [[nodiscard]] AuthorInfo run(const Context& c) const { return c.node().create_author(name); }
+};
+
+struct FindAuthor {
+  std::string author;
+
+  void parameters(auto& in) { in.required("author", author, "A name, an id or an id prefix."); }
+  [[nodiscard]] AuthorInfo run(const Context& c) const { return c.node().find_author(author); }
+};
+
+/// Calls a function of the node whose only argument is an author.
+template <auto function>
+struct OnAuthor {
+  FindAuthor author;
+
+  void parameters(auto& in) { author.parameters(in); }
+  [[nodiscard]] auto run(const Context& c) const { return (c.node().*function)(author.run(c).id); }
+};
+
+using SetDefaultAuthor = OnAuthor<&Node::set_default_author>;
+using ExportAuthor = OnAuthor<&Node::export_author>;
+using RemoveAuthor = OnAuthor<&Node::remove_author>;
+
+struct ImportAuthor {
+  std::string secret;
+
+  void parameters(auto& in) { in.required("secret", secret, "What exportAuthor gave."); }
+  [[nodiscard]] AuthorInfo run(const Context& c) const { return c.node().import_author(secret); }
+};
+
+void add_fields(auto& out, const InviteInfo& invite) {
+  out.title("Invite");
+  out.add("invite", invite.id);
+  out.add("access", invite.access);
+  out.add("prefix", invite.prefix);
+  out.add("revoked", invite.revoked);
+}
+
+struct NewInvite {
+  InviteInfo invite;
+  std::optional<std::vector<std::string>> qr;
+};
+
+void add_fields(auto& out, const NewInvite& made) {
+  out.title("Ticket");
+  add_fields(out, made.invite);
+  out.add("ticket", made.invite.ticket, "It is a secret, and is shown only here.");
+  out.add("qr", made.qr, "The rows of a QR code, where 1 is dark, if it was asked for and fits.");
+}
+
+struct CreateInvite {
+  bool write = false;
+  std::string prefix;
+  bool qr = false;
+
+  void parameters(auto& in) {
+    in.optional("write", write, "Lets the joiner write too.");
+    in.optional("prefix", prefix, "Only this key and those under it.");
+    in.optional("qr", qr, "Also gives the ticket as a QR code.");
+  }
+  [[nodiscard]] NewInvite run(const Context& context) const;
+};
+
+struct ListInvites {
+  static std::vector<InviteInfo> run(const Context& c) { return c.node().invites(c.space()); }
+};
+
+struct RevokeInvite {
+  GrantId invite;
+
+  void parameters(auto& in) { in.required("invite", invite); }
+  void run(const Context& c) const { c.node().revoke_invite(c.space(), invite); }
+};
+
+void add_fields(auto& out, const Permission& permission) {
+  out.add("access", permission.access);
+  out.add("prefix", permission.prefix);
+}
+
+void add_fields(auto& out, const MemberInfo& member) {
+  out.title("Member");
+  out.add("node", member.node);
+  out.add("name", member.name);
+  out.add("access", member.access, "With the prefix, this is the member's strongest grant.");
+  out.add("prefix", member.prefix);
+  out.add("revoked", member.revoked);
+  out.add("connected", member.connected);
+  out.add("permissions", member.permissions, "All that the member may do.");
+}
+
+struct ListMembers {
+  static std::vector<MemberInfo> run(const Context& c) { return c.node().members(c.space()); }
+};
+
+struct ListDependants {
+  NodeId node;
+
+  void parameters(auto& in) { in.required("node", node); }
+  [[nodiscard]] std::vector<MemberInfo> run(const Context& c) const {
+    return c.node().dependants(c.space(), node);
+  }
+};
+
+struct RevokeMember {
+  NodeId node;
+  bool yes = false;
+
+  void parameters(auto& in) {
+    in.required("node", node);
+    in.optional("yes", yes, "Goes on even if that cuts off members whom this one invited.");
+  }
+  void run(const Context& context) const;
+};
+
+}  // namespace driftless::api

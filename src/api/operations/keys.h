@@ -1,0 +1,261 @@
+// Operations that read and write keys, and follow their changes.
+#pragma once
+
+#include "api/operations/spaces.h"
+
+namespace driftless::api {
+
+constexpr std::string_view author_help = "An author's name or id.";
+constexpr std::string_view after_help = "The previous page's `next`.";
+constexpr std::string_view next_help = "It is null on the last page.";
+constexpr std::string_view if_heads_help = "Writes only if these are exactly the key's heads.";
+
+using Heads = std::optional<std::vector<EntryId>>;
+
+enum class EntryKind : std::uint8_t { value, file, symlink, directory };
+std::string_view name_of(EntryKind kind);
+EntryKind kind_of(const EntryInfo& entry);
+
+void add_fields(auto& out, const EntryInfo& entry) {
+  out.title("Entry");
+  out.add("key", entry.key);
+  out.add("entry", entry.id);
+  out.add("author", entry.author);
+  out.add("node", entry.node);
+  out.add("timestamp", entry.timestamp, "In microseconds since 1970.");
+  out.add_or_null("cid", entry.cid, "It is null for a tombstone.");
+  out.add_or_null("hash", entry.hash, "The CID's digest, in hex.");
+  out.add("size", entry.size);
+  out.add("held", entry.held, "The content is here.");
+  out.add("wanted", entry.wanted, "The content is selected, and is not here.");
+  out.add("deleted", entry.deleted);
+  out.add("conflict", entry.conflict);
+  if (entry.meta || out.dialect() == Dialect::api) {
+    out.add("kind", kind_of(entry));
+  }
+  out.add_if(entry.meta.has_value(), "executable", entry.meta && entry.meta->executable);
+}
+
+struct GetKey {
+  std::string key;
+  std::string author;
+  std::optional<EntryId> entry;
+  std::uint64_t offset = 0;
+  std::optional<std::uint64_t> length;
+  bool local = false;
+
+  void parameters(auto& in) {
+    in.required("key", key);
+    in.optional("author", author, "Reads this author's newest entry instead of the winner.");
+    in.optional("entry", entry, "Reads this head instead of the winner.");
+    in.optional("offset", offset);
+    in.optional("length", length);
+    in.optional("local", local, "Fails as `incomplete` rather than fetch.");
+  }
+  [[nodiscard]] EntryInfo run(const Context& c) const {
+    return c.node().read(c.space(), key, c.options.output,
+                         {c.author(author), entry, offset, length, local, c.patience()});
+  }
+};
+
+struct PutKey {
+  std::string key;
+  std::string author;
+  Heads if_heads;
+
+  void parameters(auto& in) {
+    in.required("key", key);
+    in.optional("author", author, author_help);
+    in.optional("if_heads", if_heads, if_heads_help);
+  }
+  [[nodiscard]] EntryInfo run(const Context& c) const {
+    return c.node().write_stream(c.space(), {.key = key, .if_heads = if_heads}, c.options.input,
+                                 {.author = c.author(author), .patience = c.patience()});
+  }
+};
+
+struct DeleteKey {
+  std::string key;
+  std::string author;
+  bool recursive = false;
+  Heads if_heads;
+
+  void parameters(auto& in) {
+    in.required("key", key);
+    in.optional("author", author, author_help);
+    in.optional("recursive", recursive, "Also deletes every key under it.");
+    in.optional("if_heads", if_heads, if_heads_help);
+  }
+  /// Throws `invalid` for a request that no space would take.
+  void check() const;
+  /// Returns how many keys it deleted.
+  [[nodiscard]] std::uint64_t run(const Context& context) const;
+};
+
+/// Sets the change's content from whichever one of these is given.
+void set_content(Change& change, std::optional<std::string> value, std::optional<Base64> bytes,
+                 bool remove);
+
+/// JSON cannot name a file here, because writing needs no right to the node's machine.
+void parameters(auto& in, Change& change) {
+  std::optional<std::string> value;
+  std::optional<Base64> bytes;
+  bool remove = false;
+  in.title("Change");
+  in.required("key", change.key);
+  in.optional("value", value, "The content, as text.");
+  in.optional("base64", bytes, "The content, as bytes.");
+  in.optional("delete", remove);
+  in.optional("if_heads", change.if_heads, if_heads_help);
+  in.optional("based_on", change.based_on,
+              "Supersedes only these heads. They must include a value that the same author wrote "
+              "on this node.");
+  in.finish([&] { set_content(change, std::move(value), std::move(bytes), remove); });
+}
+
+struct WriteBatch {
+  std::vector<Change> changes;
+  std::string author;
+
+  void parameters(auto& in) {
+    in.required("changes", changes);
+    in.optional("author", author, author_help);
+  }
+  std::uint64_t run(const Context& c) {
+    const SpaceId space = c.space();
+    const WriteOptions options{
+        .author = c.author(author), .describe = false, .patience = c.patience()};
+    return c.node().write(space, std::move(changes), options).written;
+  }
+};
+
+struct EntryPage {
+  std::vector<EntryInfo> entries;
+  std::string next;
+};
+
+void add_fields(auto& out, const EntryPage& page) {
+  out.add("entries", page.entries);
+  out.add_or_null("next", page.next, next_help);
+}
+
+struct ListEntries {
+  Query query;
+  std::string author;
+
+  void parameters(auto& in) {
+    in.optional("prefix", query.prefix, "Only this key and those under it.");
+    in.optional("scope", query.scope, scope_help);
+    in.optional("author", author, "Lists this author's newest entry on each key.");
+    in.optional("heads", query.heads, "Lists every head, winner first. No page splits a key.");
+    in.optional("conflicts", query.conflicts, "Only keys in conflict.");
+    in.optional("deleted", query.deleted, "Lists tombstones too.");
+    in.optional("missing", query.missing, "Only keys whose content is wanted.");
+    in.optional("reverse", query.reverse, "Starts from the end.");
+    in.optional("after", query.after, after_help);
+    in.optional("offset", query.offset, "Skips this many entries.");
+    in.optional("limit", query.limit, page_size_help);
+  }
+  EntryPage run(const Context& context);
+};
+
+struct SubfolderPage {
+  struct Subfolder {
+    std::string path;
+    std::uint64_t keys = 0;
+  };
+  std::vector<Subfolder> folders;
+  std::string next;
+};
+
+void add_fields(auto& out, const SubfolderPage::Subfolder& folder) {
+  out.add("path", folder.path);
+  out.add("keys", folder.keys);
+}
+
+void add_fields(auto& out, const SubfolderPage& page) {
+  out.add("folders", page.folders);
+  out.add_or_null("next", page.next, next_help);
+}
+
+struct ListSubfolders {
+  std::string path;
+  std::string after;
+  std::optional<std::uint64_t> limit;
+
+  void parameters(auto& in) {
+    in.optional("path", path, "The parent. Without one, it is the top.");
+    in.optional("after", after, after_help);
+    in.optional("limit", limit, page_size_help);
+  }
+  SubfolderPage run(const Context& context);
+};
+
+struct ListHeads {
+  std::string key;
+
+  void parameters(auto& in) { in.required("key", key); }
+  [[nodiscard]] std::vector<EntryInfo> run(const Context& c) const {
+    return c.node().heads(c.space(), key);
+  }
+};
+
+struct ResolveConflict {
+  std::string key;
+  EntryId keep;
+  Heads if_heads;
+
+  void parameters(auto& in) {
+    in.required("key", key);
+    in.required("keep", keep, "The head whose content is to stay.");
+    in.optional("if_heads", if_heads, if_heads_help);
+  }
+  [[nodiscard]] EntryInfo run(const Context& context) const;
+};
+
+void add_fields(auto& out, const Event& event) {
+  const KeyState state = event.state.value_or(KeyState());
+  const auto known = [&](auto value) { return event.state ? std::optional(value) : std::nullopt; };
+  out.title("Event");
+  out.add("seq", event.seq, "It is null for a transient event.");
+  out.add("type", event.type);
+  out.add_or_null("key", event.key);
+  out.add("author", event.author);
+  out.add_or_null("hash", event.hash);
+  out.add("size", event.size);
+  out.add("done", event.done);
+  out.add("held", event.held);
+  out.add("deleted", event.deleted, "The entry is a tombstone. It need not have won.");
+  out.add("peer", event.peer);
+  out.add("entry", event.entry, "The entry that the fields before it describe.");
+  out.add("live", known(state.live), "The key exists. This and the rest give the key's state.");
+  out.add("conflict", known(state.conflict));
+  out.add("winner", state.winner, "The winning entry, which may be a tombstone.");
+  out.add_or_null("winner_hash", state.hash);
+  out.add("winner_size", known(state.size));
+  out.add("winner_held", known(state.held));
+}
+
+struct EventPage {
+  std::vector<Event> events;
+  std::uint64_t next = 0;
+};
+
+void add_fields(auto& out, const EventPage& page) {
+  out.add("events", page.events);
+  out.add("next", page.next, "The `since` with which to go on.");
+}
+
+/// If there are no events yet, it waits for some until its timeout.
+struct FollowEvents {
+  std::optional<std::uint64_t> since;
+  bool transient = false;
+
+  void parameters(auto& in) {
+    in.optional("since", since, "Starts past this seq. Without one, it starts from now.");
+    in.optional("transient", transient, "Also gives the events that are not kept.");
+  }
+  EventPage run(Context& context) const;
+};
+
+}  // namespace driftless::api

@@ -1,0 +1,195 @@
+// Operations on the node as a whole: its settings, its upkeep and its notes.
+#pragma once
+
+#include "api/operations/table.h"
+#include "config/config.h"
+
+namespace driftless::api {
+
+struct Failure {
+  ErrorCode code = ErrorCode::failed;
+  std::string message;
+};
+
+void add_fields(auto& out, const Failure& failure) {
+  out.title("Error");
+  out.add("error", failure.code);
+  out.add("message", failure.message, "It names the cause, and what to do.");
+}
+
+struct OperationInfo {
+  std::string name;
+  std::string route;
+  Privilege privilege = Privilege::node;
+  std::string help;
+};
+
+void add_fields(auto& out, const OperationInfo& operation) {
+  out.add("name", operation.name);
+  out.add("route", operation.route, "Its HTTP method and path.");
+  out.add("privilege", operation.privilege);
+  out.add("help", operation.help);
+}
+
+std::vector<OperationInfo> all_operations();
+
+struct ListOperations {
+  static std::vector<OperationInfo> run(const Context& /*context*/) { return all_operations(); }
+};
+
+struct NodeStatus {
+  NodeInfo info;
+  std::string http;
+};
+
+void add_fields(auto& out, const NodeStatus& status) {
+  const NodeInfo& info = status.info;
+  out.title("Node");
+  out.add("node", info.id);
+  out.add("name", info.settings.name);
+  out.add("version", std::string_view(DRIFTLESS_VERSION));
+  if (out.dialect() == Dialect::command_line) {
+    out.add_or_null("listen", info.listen);
+  } else {
+    out.add("listen", info.listen);
+  }
+  out.add_or_null("http", status.http);
+  out.add("addresses", info.addresses);
+  out.add("stored_bytes", info.stored_bytes);
+  out.add("quota", info.settings.quota, "Zero is no limit.");
+  out.add("bytes_sent", info.bytes_sent, "Since the node was opened.");
+  out.add("bytes_received", info.bytes_received);
+  out.add("connections", info.connections);
+  out.add("rows_read", info.rows_read);
+}
+
+struct GetNode {
+  static NodeStatus run(const Context& c) { return {c.node().info(), c.service.http_address()}; }
+};
+
+void add_fields(auto& out, const Settings& settings) {
+  out.title("Settings");
+  out.add("name", settings.name, "Other members see it.");
+  out.add("upload_limit", settings.upload_limit, "In bytes a second. Zero is no limit.");
+  out.add("download_limit", settings.download_limit);
+  out.add("quota", settings.quota, "In bytes of content, over all spaces.");
+  out.add("reserve", settings.reserve, "Bytes to leave free on the disk.");
+  out.add("relay_circuits", settings.relay_circuits, "Streams that are relayed at once.");
+  out.add("relay_limit", settings.relay_limit);
+}
+
+struct GetSettings {
+  static Settings run(const Context& c) { return c.node().info().settings; }
+};
+
+struct Configure {
+  std::optional<std::string> name;
+  std::optional<std::uint64_t> upload_limit, download_limit, quota, reserve;
+  std::optional<std::uint64_t> relay_circuits, relay_limit;
+
+  void parameters(auto& in) {
+    in.optional("name", name);
+    in.optional("upload_limit", upload_limit);
+    in.optional("download_limit", download_limit);
+    in.optional("quota", quota);
+    in.optional("reserve", reserve);
+    in.optional("relay_circuits", relay_circuits);
+    in.optional("relay_limit", relay_limit);
+  }
+  [[nodiscard]] Settings run(const Context& context) const;
+};
+
+void add_fields(auto& out, const ConfigItem& item) {
+  out.title("Setting");
+  out.add("name", item.name);
+  out.add("value", item.value, "A secret is masked.");
+  out.add("default", item.is_default);
+  out.add_if(out.dialect() == Dialect::api, "needs_restart", item.needs_restart);
+}
+
+struct ListConfig {
+  std::optional<std::string> name;
+
+  void parameters(auto& in) { in.optional("name", name, "Only this setting."); }
+  [[nodiscard]] std::vector<ConfigItem> run(const Context& context) const;
+};
+
+struct ChangeConfig {
+  std::string name;
+  std::optional<std::string> value;
+
+  void parameters(auto& in) {
+    in.required("name", name, "Such as quota.");
+    in.optional("value", value, "Without one, the setting returns to its default.");
+  }
+  [[nodiscard]] ConfigItem run(const Context& context) const;
+};
+
+struct ReloadConfig {
+  static bool run(const Context& context);
+};
+
+struct Verification {
+  std::vector<std::string> problems;
+};
+
+void add_fields(auto& out, const Verification& result) {
+  out.add("ok", result.problems.empty());
+  out.add("problems", result.problems);
+}
+
+struct Verify {
+  std::optional<std::string> space;
+  bool repair = false;
+
+  void parameters(auto& in) {
+    in.optional("space", space, "Only this space.");
+    in.optional("repair", repair, "Puts right what differs. Damaged content is fetched again.");
+  }
+  [[nodiscard]] Verification run(const Context& c) const {
+    const auto only = space ? std::optional(c.node().find_space(*space).id) : std::nullopt;
+    return {c.node().verify(only, repair, c.patience())};
+  }
+};
+
+struct CollectGarbage {
+  static std::uint64_t run(const Context& c) { return c.node().gc(); }
+};
+
+void add_fields(auto& out, const Note& note) {
+  out.title("Note");
+  out.add("name", note.name);
+  out.add_if(note.value.has_value(), "base64", Base64{note.value.value_or("")},
+             "The value. Writing a note without one erases the note.");
+}
+
+inline void parameters(ObjectReader& in, Note& note) {
+  std::optional<Base64> value;
+  in.required("name", note.name);
+  in.optional("base64", value);
+  note.value = value ? std::optional(value->bytes) : std::nullopt;
+}
+
+struct ReadNotes {
+  std::string prefix;
+  std::string after;
+  std::optional<std::uint64_t> limit;
+
+  void parameters(auto& in) {
+    in.optional("prefix", prefix, "Only the notes whose names start with this.");
+    in.optional("after", after, "Starts past this name.");
+    in.optional("limit", limit, page_size_help);
+  }
+  [[nodiscard]] std::vector<Note> run(const Context& c) const {
+    return c.node().read_notes(prefix, after, page_size(limit));
+  }
+};
+
+struct WriteNotes {
+  std::vector<Note> notes;
+
+  void parameters(auto& in) { in.required("notes", notes); }
+  void run(const Context& c) const { c.node().write_notes(notes); }
+};
+
+}  // namespace driftless::api

@@ -1,0 +1,142 @@
+// Operations that choose what is replicated and with whom, and that wait for it.
+#pragma once
+
+#include "api/operations/spaces.h"
+#include "base/clock.h"
+
+namespace driftless::api {
+
+void add_fields(auto& out, const PolicyInfo& policy) {
+  out.title("Policy");
+  out.add("policy", policy.policy);
+  out.add("links", policy.links);
+}
+
+struct GetPolicy {
+  static PolicyInfo run(const Context& c) { return c.node().policy(c.space()); }
+};
+
+struct SetPolicy {
+  PolicyInfo change;
+
+  void parameters(auto& in) {
+    in.optional("policy", change.policy, "all, none, only:RULE,... or except:RULE,...");
+    in.optional("links", change.links, "The codecs of the link targets that are fetched.");
+  }
+  [[nodiscard]] PolicyInfo run(const Context& c) const {
+    return c.node().set_policy(c.space(), change);
+  }
+};
+
+struct ListScopes {
+  static std::vector<std::string> run(const Context& c) { return c.node().scopes(c.space()); }
+};
+
+template <auto function>
+struct ChangeScopes {
+  std::string scope;
+
+  void parameters(auto& in) { in.required("scope", scope, scope_help); }
+  void run(const Context& c) const { (c.node().*function)(c.space(), scope); }
+};
+
+using AddScope = ChangeScopes<&Node::add_scope>;
+using RemoveScope = ChangeScopes<&Node::remove_scope>;
+
+template <auto function>
+struct ChangePeers {
+  std::string address;
+
+  void parameters(auto& in) { in.required("address", address, "HOST:PORT."); }
+  void run(const Context& c) const { (c.node().*function)(c.space(), address); }
+};
+
+using AddPeer = ChangePeers<&Node::add_peer>;
+using RemovePeer = ChangePeers<&Node::remove_peer>;
+
+void add_fields(auto& out, const SyncResult& result) {
+  out.title("Sync");
+  out.add("rounds", result.rounds);
+  out.add("bytes_sent", result.bytes_sent);
+  out.add("bytes_received", result.bytes_received);
+  out.add("entries_sent", result.entries_sent);
+  out.add("entries_received", result.entries_received);
+  out.add("missing", result.missing);
+  out.add("finished", result.finished, "The peers with which the session ran to its end.");
+  out.add("errors", result.errors);
+}
+
+struct Sync {
+  std::string peer;
+  std::string scope;
+  bool no_cursor = false;
+
+  void parameters(auto& in) {
+    in.optional("peer", peer, "HOST:PORT. Without one, it is every known peer.");
+    in.optional("scope", scope, scope_help);
+    in.optional("no_cursor", no_cursor, "Reconciles as with a stranger.");
+  }
+  [[nodiscard]] SyncResult run(const Context& c) const {
+    return c.folders().sync(c.space(), {peer, scope, no_cursor, c.patience()});
+  }
+};
+
+/// It fails as `incomplete` if it times out, or if the space's folder cannot go on.
+struct Wait {
+  std::string key;
+  std::string hash;
+  bool entries = false;
+  std::uint64_t copies = 0;
+
+  void parameters(auto& in) {
+    in.optional("key", key, "Waits only for this key and its content.");
+    in.optional("hash", hash, "With a key, waits until it has this hash.");
+    in.optional("entries", entries, "Does not wait for content.");
+    in.optional("copies", copies, "Also waits until this many other members hold all the content.");
+  }
+  [[nodiscard]] SpaceStatus run(const Context& c) const {
+    const SpaceId space = c.space();
+    const auto count = static_cast<std::uint32_t>(std::min<std::uint64_t>(copies, UINT32_MAX));
+    const WaitOptions options{key, hash, entries, count, c.bounded_patience()};
+    const Instant deadline = deadline_after(options.patience.timeout);
+    WaitResult result = c.folders().wait(space, options);
+    if (!result.done) {
+      throw Error(ErrorCode::incomplete,
+                  (steady_now() >= deadline ? "timed out: " : "") + result.pending);
+    }
+    return {std::move(result.status), c.folders().status(space)};
+  }
+};
+
+void add_fields(auto& out, const Explanation::Answer& peer) {
+  out.add("node", peer.node);
+  out.add("address", peer.address);
+  out.add("answer", peer.answer, "whole, partial, no, asking, silent or failed.");
+}
+
+void add_fields(auto& out, const Explanation& found) {
+  out.title("Explanation");
+  out.add("state", found.state, "held, excluded, fetching, no-provider, backoff or no-space.");
+  out.add("next", found.next, "What happens next.");
+  out.add("done", found.done, "The bytes that have been verified so far.");
+  out.add("size", found.size);
+  out.add("peers", found.peers);
+}
+
+struct Why {
+  std::string key;
+
+  void parameters(auto& in) { in.required("key", key); }
+  [[nodiscard]] Explanation run(const Context& c) const { return c.node().why(c.space(), key); }
+};
+
+struct Evict {
+  std::string prefix;
+
+  void parameters(auto& in) { in.required("prefix", prefix, "Only under this; / is everywhere."); }
+  [[nodiscard]] std::uint64_t run(const Context& c) const {
+    return c.node().evict(c.space(), prefix, c.patience());
+  }
+};
+
+}  // namespace driftless::api

@@ -1,0 +1,185 @@
+// Operations that make, find and end spaces.
+#pragma once
+
+#include "api/operations/table.h"
+
+namespace driftless::api {
+
+constexpr std::string_view scope_help = "tree:PATH, children:PATH or key:KEY.";
+
+void add_fields(auto& out, const SpaceInfo& space) {
+  out.title("SpaceInfo");
+  out.add("space", space.id);
+  out.add("name", space.name);
+  out.add("owner", space.owner, "The owner key is here.");
+  out.add("writable", space.writable);
+  out.add("left", space.left);
+  out.add("revoked", space.revoked);
+}
+
+void add_fields(auto& out, const PeerInfo& peer) {
+  out.title("Peer");
+  out.add("node", peer.node, "It is null until the address has answered.");
+  out.add("name", peer.name);
+  out.add("address", peer.address);
+  out.add("connected", peer.connected);
+  out.add("relayed", peer.relayed);
+  out.add_or_null("error", peer.error, "Why the last attempt failed.");
+  out.add("bytes_sent", peer.bytes_sent, "On this connection.");
+  out.add("bytes_received", peer.bytes_received);
+}
+
+void add_fields(auto& out, const FolderProblem& problem) {
+  out.add("key", problem.key);
+  out.add("kind", problem.kind);
+  out.add("reason", problem.reason);
+}
+
+void add_fields(auto& out, const FolderStatus& folder) {
+  out.title("Folder");
+  out.add("space", folder.space);
+  out.add("name", folder.name);
+  out.add("path", folder.path);
+  out.add("mode", folder.mode);
+  out.add("state", folder.state);
+  out.add_or_null("message", folder.message, "What the user has to do, and why.");
+  out.add("pending", folder.pending, "Files still to be sent or received.");
+  out.add("held_deletes", folder.held_deletes, "Deletes that wait for confirmation.");
+  out.add("files_read", folder.files_read);
+  out.add("outdated", folder.outdated, "Files that a merge found to be older than their deletes.");
+  out.add("problems", folder.problems, "The files that are not in step.");
+}
+
+struct SpaceStatus {
+  Status status;
+  std::optional<FolderStatus> folder;
+
+  static SpaceStatus of(const Context& c, const SpaceId& space, const std::string& scope = {}) {
+    return {c.node().status(space, scope), c.folders().status(space)};
+  }
+};
+
+void add_fields(auto& out, const SpaceStatus& space) {
+  const Status& status = space.status;
+  out.title("Space");
+  add_fields(out, status.space);
+  out.add("keys", status.keys, "Live keys.");
+  out.add("entries", status.entries, "Tombstones are included.");
+  out.add("fingerprint", status.fingerprint, "It is equal on converged nodes.");
+  out.add("missing", status.missing, "Wanted blobs.");
+  out.add("missing_bytes", status.missing_bytes);
+  out.add("stashed", status.stashed, "Entries that wait for a grant.");
+  out.add("conflicts", status.conflicts);
+  out.add("seq", status.seq, "The end of the change feed.");
+  out.add("peers", status.peers);
+  out.add("changes", status.changes, "How many rows the change feed has ever had.");
+  out.add_or_null("stopped", status.stopped, "The error that stopped it until it is resumed.");
+  out.add("shared_identity", status.shared_identity, "A running node has this one's identity.");
+  out.add("folder", space.folder);
+}
+
+struct ListSpaces {
+  std::string scope;
+
+  void parameters(auto& in) { in.optional("scope", scope, scope_help); }
+  /// A space that is dropped meanwhile is left out.
+  [[nodiscard]] std::vector<SpaceStatus> run(const Context& c) const {
+    std::vector<SpaceStatus> statuses;
+    for (const SpaceInfo& space : c.node().spaces()) {
+      try {
+        statuses.push_back(SpaceStatus::of(c, space.id, scope));
+      } catch (const Error& error) {
+        if (error.code() != ErrorCode::not_found) {
+          throw;
+        }
+      }
+    }
+    return statuses;
+  }
+};
+
+struct CreateSpace {
+  std::string name;
+
+  void parameters(auto& in) { in.required("name", name); }
+  [[nodiscard]] SpaceStatus run(const Context& c) const {
+    return SpaceStatus::of(c, c.node().create_space(name).id);
+  }
+};
+
+struct Join {
+  std::string ticket;
+  JoinOptions options;
+
+  void parameters(auto& in) {
+    in.required("ticket", ticket);
+    in.optional("name", options.name, "What to call the space here.");
+    in.optional("policy", options.policy);
+    in.optional("scopes", options.scopes);
+    in.optional("peers", options.peers, "HOST:PORT, in place of the ticket's addresses.");
+  }
+  [[nodiscard]] SpaceStatus run(const Context& c) const {
+    return SpaceStatus::of(c, c.node().join(ticket, options).id);
+  }
+};
+
+struct FindSpace {
+  static SpaceInfo run(const Context& c) { return c.node().find_space(c.space_name); }
+};
+
+struct GetSpace {
+  std::string scope;
+
+  void parameters(auto& in) { in.optional("scope", scope, scope_help); }
+  [[nodiscard]] SpaceStatus run(const Context& c) const {
+    return SpaceStatus::of(c, c.space(), scope);
+  }
+};
+
+struct LeaveSpace {
+  static void run(const Context& c) { c.node().leave_space(c.space()); }
+};
+
+struct ResumeSpace {
+  static void run(const Context& c) { c.node().resume_space(c.space()); }
+};
+
+/// HTTP clients shorten ".../keys/.." to ".../", so a request that destroys something must say so.
+inline void require_yes(bool yes, const std::string& effect) {
+  if (!yes) {
+    throw Error(ErrorCode::invalid, effect + "; add yes=true to go on");
+  }
+}
+
+struct DropSpace {
+  bool yes = false;
+
+  void parameters(auto& in) { in.optional("yes", yes, "It must be true."); }
+  void run(const Context& c) const {
+    require_yes(yes, "this deletes the local copy of the space");
+    c.node().drop_space(c.space());
+  }
+};
+
+struct ExportSpaceKey {
+  static std::string run(const Context& c) { return c.node().export_space_key(c.space()); }
+};
+
+struct RemoveSpaceKey {
+  bool yes = false;
+
+  void parameters(auto& in) { in.optional("yes", yes, "It must be true."); }
+  void run(const Context& c) const {
+    require_yes(yes, "this forgets the owner key, which may be its only copy");
+    c.node().remove_space_key(c.space());
+  }
+};
+
+struct ImportSpaceKey {
+  std::string secret;
+
+  void parameters(auto& in) { in.required("secret", secret, "What exportSpaceKey gave."); }
+  [[nodiscard]] SpaceInfo run(const Context& c) const { return c.node().import_space_key(secret); }
+};
+
+}  // namespace driftless::api

@@ -1,0 +1,238 @@
+#include "cli/commands/folder_commands.h"
+
+#include <algorithm>
+#include <ctime>
+
+#include "api/operations/access.h"
+#include "api/operations/folders.h"
+#include "base/clock.h"
+#include "base/fail.h"
+#include "base/text/units.h"
+#include "cli/daemon/daemon.h"
+#include "cli/output/describe.h"
+#include "cli/output/text.h"
+
+namespace driftless::cli {
+namespace {
+
+constexpr std::string_view merging_note =
+    "Its files are merged with the space. Any that are older than their delete on another device "
+    "go to the trash, and 'trash restore' brings them back. ";
+
+constexpr Parameter send_only_flag = flag("--send-only", "Never change the folder's files");
+constexpr Parameter receive_only_flag = flag("--receive-only", "Never send the folder's changes");
+constexpr Parameter two_way_flag = flag("--two-way", "Send and receive (default for a new folder)");
+
+FolderPlacement placement(const Invocation& call) {
+  if (call.text("DIR").empty()) {
+    fail(ErrorCode::invalid, "DIR is empty; name a directory, such as '.'");
+  }
+  FolderPlacement found{call.path("DIR")};
+  for (const FolderMode mode : api::enumerators<FolderMode>()) {
+    if (call.has(fmt::format("--{}", name_of(mode))) && std::exchange(found.mode, mode)) {
+      fail(ErrorCode::invalid, "give only one of --send-only, --receive-only and --two-way");
+    }
+  }
+  return found;
+}
+
+std::string state_text(const FolderStatus& status) {
+  std::string text(name_of(status.state));
+  if (status.held_deletes > 0) {
+    text += ", holding " + count_text(status.held_deletes, "delete");
+  } else if (status.pending > 0) {
+    text += ", " + count_text(status.pending, "file") + " to go";
+  }
+  return text;
+}
+
+/// Prints the result, and then serves if this process has become the daemon.
+void print_and_serve(Invocation& call, Daemon* foreground, ObjectWriter fields,
+                     std::string_view text, const std::string& note) {
+  if (foreground != nullptr) {
+    foreground->describe(fields);
+  }
+  call.print(fields, text);
+  call.note(note);
+  if (foreground != nullptr) {
+    call.note(foreground->description() + ". Ctrl-C stops it, and 'serve' goes on from there.");
+    foreground->run(call);
+  }
+}
+
+void share(Invocation& call) {
+  const api::ShareFolder request{placement(call), call.text("--name")};
+  const auto foreground = Daemon::start(call);
+  const AttachedFolder folder = call.run(request);
+  const bool write = call.has("--write");
+  const std::string ticket = call.run(api::CreateInvite{write}, {}, folder.space.id).invite.ticket;
+  print_and_serve(call, foreground.get(), fields_of(folder).add("ticket", ticket), ticket,
+                  fmt::format("Sharing {} as {}. Whoever has this ticket can {} it, with "
+                              "'driftless join TICKET DIR'.",
+                              in_quotes(folder.path), title_of(folder.space),
+                              write ? "read and change" : "read"));
+}
+
+void add_folder(Invocation& call) {
+  const FolderStatus status = call.run(api::AddFolder{placement(call)});
+  call.print(fields_of(status),
+             fmt::format("{} is kept in step with {}, {}{}.", in_quotes(status.path),
+                         title_of({status.space, status.name}), name_of(status.mode),
+                         call.daemon() != nullptr ? "" : ", while 'serve' or 'wait' runs"));
+}
+
+void remove_folder(Invocation& call) {
+  const SpaceInfo space = call.space();
+  call.run(api::RemoveFolder());
+  call.print(fields_of(space),
+             fmt::format("Detached the folder of {}. Its files stay.", title_of(space)));
+}
+
+void list_folders(Invocation& call) {
+  std::vector<Row> rows;
+  for (const FolderStatus& status : call.run(api::ListFolders())) {
+    std::string state = state_text(status);
+    if (!status.problems.empty()) {
+      state += fmt::format(", {} not synced", count_text(status.problems.size(), "file"));
+    }
+    rows.push_back({fields_of(status),
+                    {status.name.empty() ? short_id(status.space) : printable(status.name),
+                     printable(status.path), std::string(name_of(status.mode)), state}});
+  }
+  call.print({"SPACE", "PATH", "MODE", "STATE"}, rows);
+}
+
+template <class Request>
+void decide(Invocation& call) {
+  const FolderStatus status = call.run(Request(), {.patience = call.patience()});
+  call.out().write(call.json() ? fields_of(status).json() + "\n" : columns(lines_of(status)));
+}
+
+void print_files(Invocation& call, const std::vector<TrashedFile>& files) {
+  std::vector<Row> rows;
+  rows.reserve(files.size());
+  for (const TrashedFile& file : files) {
+    rows.push_back(
+        {fields_of(file), {time_text(file.time), size_text(file.size), printable(file.key)}});
+  }
+  call.print({"TRASHED", "SIZE", "KEY"}, rows);
+}
+
+void list_trash(Invocation& call) {
+  print_files(call, call.run(api::ListTrash{call.text("PREFIX")}));
+}
+
+/// In microseconds since 1970.
+std::uint64_t parse_time(const std::string& text) {
+  if (const auto number = parse_number(text)) {
+    return *number;
+  }
+  for (const char* format : {"%F %T", "%FT%T", "%F %R", "%FT%R", "%F"}) {
+    std::tm parts{.tm_isdst = -1};
+    if (const char* end = ::strptime(text.c_str(), format, &parts);
+        end != nullptr && *end == '\0') {
+      return static_cast<std::uint64_t>(std::max<std::time_t>(std::mktime(&parts), 0)) * 1'000'000;
+    }
+  }
+  try {
+    const auto ago = static_cast<std::uint64_t>(parse_duration(text).count());
+    return wall_now() - (std::min(ago, wall_now() / 1000) * 1000);
+  } catch (const Error&) {
+    fail(ErrorCode::invalid,
+         "--before takes a local time such as '2024-01-31 17:45', an age such as 2h, or "
+         "microseconds since 1970, not {}",
+         in_quotes(text));
+  }
+}
+
+void restore(Invocation& call) {
+  api::RestoreTrash request{.prefix = call.text("PREFIX")};
+  if (call.has("--before")) {
+    request.before = parse_time(call.text("--before"));
+  }
+  print_files(call, call.run(request));
+}
+
+}  // namespace
+
+std::vector<Parameter> with_folder_parameters(std::vector<Parameter> parameters) {
+  parameters.insert(parameters.end(), {send_only_flag, receive_only_flag, two_way_flag});
+  return Daemon::with_parameters(std::move(parameters));
+}
+
+void refuse_folder_parameters(const Invocation& call) {
+  for (const Parameter& parameter : with_folder_parameters({})) {
+    if (call.has(parameter.name)) {
+      fail(ErrorCode::invalid, "{} needs DIR, the folder to keep in step", parameter.name);
+    }
+  }
+}
+
+void join_folder(Invocation& call, const api::Join& join) {
+  const api::JoinFolder request{join, placement(call)};
+  const auto foreground = Daemon::start(call);
+  const AttachedFolder folder = call.run(request);
+  print_and_serve(call, foreground.get(), fields_of(folder),
+                  fmt::format("Joined {}. {} is kept in step with it, {}.", title_of(folder.space),
+                              in_quotes(folder.path), name_of(folder.mode)),
+                  std::string(folder.merging ? merging_note : "") +
+                      "'wait' returns once it is all on the disk.");
+}
+
+std::vector<std::vector<std::string>> lines_of(const FolderStatus& status) {
+  std::vector<std::vector<std::string>> lines{
+      {"  folder", fmt::format("{} ({}): {}", printable(status.path), name_of(status.mode),
+                               state_text(status))}};
+  if (!status.message.empty()) {
+    lines.push_back({"", without_controls(status.message)});
+  }
+  if (status.outdated > 0) {
+    lines.push_back({"  outdated", count_text(status.outdated, "file") +
+                                       " had been deleted elsewhere; see 'trash ls'"});
+  }
+  for (const auto& [key, kind, reason] : status.problems) {
+    lines.push_back(
+        {fmt::format("  {}", name_of(kind)), printable(key) + ": " + without_controls(reason)});
+  }
+  return lines;
+}
+
+CommandGroup folder_commands() {
+  return {"Folders",
+          {
+              {"share", "Keep a directory in step with a new space, and print a ticket",
+               with_folder_parameters({argument("DIR", "The directory"),
+                                       option("--name", "NAME", "What to call the space"),
+                                       flag("--write", "Let the ticket's holders change files")}),
+               share},
+              {"folder add",
+               "Keep a directory in step with a space",
+               {space_argument, argument("DIR", "The directory; what it has is merged"),
+                send_only_flag, receive_only_flag, two_way_flag},
+               add_folder},
+              {"folder rm",
+               "Detach a space's directory, and keep the files",
+               {space_argument},
+               remove_folder},
+              {"folder ls", "List the folders", {}, list_folders},
+              {"folder confirm",
+               "Send the deletes that paused a folder, or files that a peer stopped ignoring",
+               {space_argument, timeout_option},
+               decide<api::ConfirmFolder>},
+              {"folder revert",
+               "Undo those deletes, or the changes in a receive-only folder",
+               {space_argument, timeout_option},
+               decide<api::RevertFolder>},
+              {"trash ls",
+               "List the files that peers replaced or deleted",
+               {space_argument, optional_argument("PREFIX", "Only this file or directory")},
+               list_trash},
+              {"trash restore",
+               "Bring files back from the trash",
+               {space_argument, argument("PREFIX", "A file or directory; / for all"),
+                option("--before", "TIME", "Only versions that came to the trash before then")},
+               restore},
+          }};
+}
+
+}  // namespace driftless::cli

@@ -1,0 +1,126 @@
+#include <algorithm>
+
+#include "api/operations/node.h"
+#include "base/fail.h"
+#include "cli/command.h"
+#include "cli/commands/content.h"
+#include "cli/daemon/daemon.h"
+#include "cli/invocation.h"
+#include "cli/output/text.h"
+
+namespace driftless::cli {
+namespace {
+
+void serve(Invocation& call) {
+  const auto daemon = Daemon::start(call);
+  if (!daemon) {
+    fail(ErrorCode::busy, "a daemon already serves {}; stop it, or name another node with --dir",
+         in_quotes(call.directory()));
+  }
+  ObjectWriter fields;
+  daemon->describe(fields);
+  call.print(fields, daemon->description());
+  daemon->run(call);
+}
+
+void id(Invocation& call) {
+  const api::NodeStatus node = call.run(api::GetNode());
+  call.print(fields_of(node).add("daemon", call.daemon() != nullptr), node.info.id.hex());
+}
+
+void renew_id(Invocation& call) {
+  if (call.daemon() != nullptr) {
+    fail(ErrorCode::busy, "a daemon serves {}; stop it first", in_quotes(call.directory()));
+  }
+  const NodeId renewed = Node::renew_identity(call.directory());
+  call.print(ObjectWriter().add("node", renewed), renewed.hex());
+}
+
+void verify(Invocation& call) {
+  const bool repair = call.has("--repair");
+  std::vector<std::string> problems;
+  if (repair) {
+    call.allow_repair([&](const std::string& finding) { problems.push_back(finding); });
+  }
+  try {
+    const auto space = call.has("SPACE") ? std::optional(call.text("SPACE")) : std::nullopt;
+    std::ranges::move(call.run(api::Verify{space, repair}, {.patience = call.patience()}).problems,
+                      std::back_inserter(problems));
+  } catch (const Error& error) {
+    // What a repair has found must be shown, even if it has lost the space that was named.
+    if (error.code() != ErrorCode::corrupt && problems.empty()) {
+      throw;
+    }
+    problems.emplace_back(error.what());
+  }
+  std::vector<std::string> lines;
+  lines.reserve(problems.size());
+  for (const std::string& problem : problems) {
+    lines.push_back(without_controls(problem));
+  }
+  call.print(fields_of(api::Verification{problems}),
+             problems.empty() ? "No problems found." : joined(lines, "\n"));
+  if (!problems.empty()) {
+    fail(ErrorCode::corrupt, "found {}; {}", count_text(problems.size(), "problem"),
+         repair ? "run 'verify' again to see whether any remain" : "run 'verify --repair'");
+  }
+}
+
+void gc(Invocation& call) {
+  const std::uint64_t freed = call.run(api::CollectGarbage());
+  call.print(reply_fields<api::CollectGarbage>(freed), fmt::format("Freed {}.", size_text(freed)));
+}
+
+void call_operation(Invocation& call) {
+  if (!call.has("OPERATION")) {
+    std::vector<Row> rows;
+    for (const api::OperationInfo& each : api::all_operations()) {
+      rows.push_back({fields_of(each), {each.name, each.help}});
+    }
+    call.print({"OPERATION", "DOES"}, rows);
+    return;
+  }
+  const api::Operation& operation = api::operation_named(call.text("OPERATION"));
+  const api::Operation::Details& details = operation.details;
+  if ((call.has("FILE") && !details.reads_content) ||
+      (call.has("--output") && !details.writes_content)) {
+    fail(ErrorCode::invalid, "{} has no content for that file", operation.name);
+  }
+  CallOptions options;
+  const auto request = api::Call::parse(operation, call.text("JSON"), {}, options.patience);
+  auto input = details.reads_content ? std::optional(streamed_input(call)) : std::nullopt;
+  Destination destination(call, Destination::JsonPrints::content);
+  options.input = input ? input->source() : nullptr;
+  options.output = destination.call_options("entries").output;
+  call.execute(*request, options);
+  if (!details.writes_content || destination.commit()) {
+    call.out().write(request->reply_json() + "\n");
+  }
+}
+
+}  // namespace
+
+CommandGroup node_commands() {
+  return {
+      "The node",
+      {
+          {"serve", "Run the daemon, which keeps every space in sync", Daemon::with_parameters({}),
+           serve},
+          {"id", "Print this node's identity", {}, id},
+          {"id renew", "Give a copy of a node an identity of its own", {}, renew_id},
+          {"verify",
+           "Recompute the index and rehash the content",
+           {optional_argument("SPACE", "Only this space"),
+            flag("--repair",
+                 "Put right what differs or is damaged; what is lost is fetched again")},
+           verify},
+          {"gc", "Free content that no key needs", {}, gc},
+          {"call",
+           "Run any operation of the API, and print its reply as JSON",
+           {optional_argument("OPERATION", "Such as listTrash (default: list them all)"),
+            optional_argument("JSON", "The request, as an object"), file_argument, output_option},
+           call_operation},
+      }};
+}
+
+}  // namespace driftless::cli

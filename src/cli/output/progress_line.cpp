@@ -1,0 +1,73 @@
+#include "cli/output/progress_line.h"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <string>
+#include <vector>
+
+#include "base/environment.h"
+#include "cli/output/text.h"
+
+namespace driftless::cli {
+namespace {
+
+constexpr std::chrono::milliseconds redraw_interval{200};
+constexpr std::size_t bar_width = 20;
+
+std::string bar(std::uint64_t done, std::uint64_t total) {
+  const double share = std::min(1.0, static_cast<double>(done) / static_cast<double>(total));
+  const std::string filled(static_cast<std::size_t>(share * bar_width), '=');
+  return fmt::format("[{:{}}] {:3.0f}%", filled, bar_width, share * 100);
+}
+
+/// A line that wrapped could not be erased.
+std::size_t usable_width() {
+  winsize size{};
+  return ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col - 1U : 79;
+}
+
+void draw(const std::string& text) { (void)std::fputs(("\r" + text + "\x1b[K").c_str(), stderr); }
+
+}  // namespace
+
+bool ProgressLine::possible() {
+  return ::isatty(STDERR_FILENO) == 1 && environment_variable("TERM") != "dumb";
+}
+
+void ProgressLine::show(const Progress& progress, std::string_view noun) {
+  const auto now = Clock::now();
+  if (now - drawn_ < redraw_interval) {
+    return;
+  }
+  std::vector<std::string> parts;
+  if (progress.total_bytes > 0) {
+    parts.push_back(bar(progress.bytes, progress.total_bytes));
+    parts.push_back(size_text(progress.bytes) + " of " + size_text(progress.total_bytes));
+  } else if (progress.bytes > 0) {
+    parts.push_back(size_text(progress.bytes));
+  }
+  if (progress.bytes > 0) {
+    const double seconds = std::chrono::duration<double>(now - start_).count();
+    const double rate = static_cast<double>(progress.bytes) / seconds;
+    parts.push_back(size_text(static_cast<std::uint64_t>(rate)) + "/s");
+  }
+  if (progress.entries > 1) {
+    parts.push_back(count_text(progress.entries, noun, noun));
+  }
+  draw(joined(parts, "  ").substr(0, usable_width()));
+  drawn_ = now;
+  visible_ = true;
+}
+
+void ProgressLine::clear() {
+  if (visible_) {
+    draw("");
+    visible_ = false;
+  }
+}
+
+}  // namespace driftless::cli

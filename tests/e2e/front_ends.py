@@ -1,0 +1,235 @@
+"""The ways to run an operation by name, and a tour that runs every operation in the table.
+
+A front end's `call` returns the reply, or the content if the operation writes some.
+"""
+
+import base64
+import ctypes
+import json
+
+from api_client import OPERATIONS, next_event
+from devices import LARGE, Device
+from harness import BINARY, content, eventually
+
+
+def writes_content(name):
+    success = OPERATIONS[name][2]["responses"].get("200", {})
+    return "application/octet-stream" in success.get("content", {})
+
+
+class Refused(Exception):
+    """Its argument is the error's message."""
+
+
+class CommandLine:
+    """It goes through the control socket if the node has a daemon."""
+
+    def __init__(self, node):
+        self.node = node
+
+    def call(self, name, request, body):
+        result = self.node.run("call", name, json.dumps(request), input=body or b"", code=None)
+        if result.returncode != 0:
+            raise Refused(result.stderr.decode())
+        return result.stdout if writes_content(name) else json.loads(result.stdout)
+
+
+class Http:
+    def __init__(self, api):
+        self.api = api
+
+    def call(self, name, request, body):
+        if name == "followEvents":
+            with self.api.events(f"since={request['since']}") as stream:
+                return {"events": [next_event(stream)]}
+        described = OPERATIONS[name][2].get("parameters", [])
+        in_url = {parameter.get("name") for parameter in described}
+        parameters = {field: request[field] for field in request.keys() & in_url}
+        fields = {field: request[field] for field in request.keys() - in_url}
+        answer = self.api.call(name, fields or body, **parameters)
+        return answer.body if writes_content(name) else json.loads(answer.body or "{}")
+
+
+class Library:
+    """`driftless_call_stream`, which wraps the C++ function `driftless::call`."""
+
+    class Options(ctypes.Structure):
+        _fields_ = [("struct_size", ctypes.c_size_t), ("listen", ctypes.c_char_p)]
+
+    SOURCE = ctypes.CFUNCTYPE(ctypes.c_ssize_t, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t)
+    SINK = ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t)
+
+    def __init__(self, directory):
+        self.library = ctypes.CDLL(BINARY.parent.parent / "lib/libdriftless.so")
+        self.library.driftless_last_error.restype = ctypes.c_char_p
+        self.node = ctypes.c_void_p()
+        options = self.Options(ctypes.sizeof(self.Options), b"127.0.0.1:0")
+        arguments = bytes(directory), ctypes.byref(options), ctypes.byref(self.node)
+        assert self.library.driftless_open(*arguments) == 0
+
+    def close(self):
+        self.library.driftless_close(self.node)
+
+    def call(self, name, request, body):
+        unread, written, reply = bytearray(body or b""), bytearray(), ctypes.c_char_p()
+
+        def source(_, buffer, capacity):
+            piece = bytes(unread[:capacity])
+            ctypes.memmove(buffer, piece, len(piece))
+            del unread[:capacity]
+            return len(piece)
+
+        def sink(_, buffer, size):
+            written.extend(ctypes.string_at(buffer, size))
+            return True
+
+        texts = name.encode(), json.dumps(request).encode()
+        streams = self.SOURCE(source), self.SINK(sink), None
+        if self.library.driftless_call_stream(self.node, *texts, *streams, ctypes.byref(reply)):
+            raise Refused(self.library.driftless_last_error().decode())
+        result = json.loads(reply.value)
+        self.library.driftless_free(reply)
+        return bytes(written) if writes_content(name) else result
+
+
+class Tour:
+    """Each attribute is an operation. One that takes a space is given "s" unless it names one."""
+
+    def __init__(self, front_end, cluster):
+        self.front_end = front_end
+        self.dir = cluster.dir / "tour"
+        self.dir.mkdir()
+        self.peer = cluster.daemon("tour-peer")
+        self.called = set()
+
+    def __getattr__(self, operation):
+        def call(body=None, **request):
+            if "{space}" in OPERATIONS[operation][1]:
+                request.setdefault("space", "s")
+            self.called.add(operation)
+            return self.front_end.call(operation, request, body)
+
+        return call
+
+    def run(self):
+        """Requires that it has run every operation in the table."""
+        for part in (node, spaces, authors, keys, blocks, files, replication, folders, access):
+            part(self)
+        assert self.called == {each["name"] for each in self.listOperations()["operations"]}
+
+
+def node(on):
+    assert on.getNode()["connections"] == 0
+    assert on.configure(quota=10**9)["quota"] == on.getSettings()["quota"] == 10**9
+    assert on.changeConfig(name="name", value="tourist")["value"] == "tourist"
+    assert on.listConfig(name="name")["settings"][0]["default"] is False
+    assert on.reloadConfig()["reloaded"] == (on.getSettings()["name"] == "tourist")
+    note = {"name": "app/note", "base64": base64.b64encode(b"\xff\0").decode()}
+    on.writeNotes(notes=[note])
+    assert on.readNotes(prefix="app/") == {"notes": [note]}
+
+
+def spaces(on):
+    space = on.createSpace(name="s")["space"]
+    assert on.findSpace(space=space[:8])["name"] == "s"
+    assert on.listSpaces()["spaces"] == [on.getSpace()]
+    secret = on.exportSpaceKey()["secret"]
+    on.removeSpaceKey(yes=True)
+    assert not on.findSpace()["owner"] and on.importSpaceKey(secret=secret)["owner"]
+    on.leaveSpace()
+    assert on.getSpace()["left"]
+    on.resumeSpace()
+    assert not on.getSpace()["left"]
+
+
+def authors(on):
+    author = on.createAuthor(name="bot")
+    secret = on.exportAuthor(author="bot")["secret"]
+    on.removeAuthor(author="bot")
+    assert author not in on.listAuthors()["authors"] and on.importAuthor(secret=secret) == author
+    on.setDefaultAuthor(author="bot")
+    assert on.findAuthor(author="bot")["default"]
+
+
+def keys(on):
+    assert on.putKey(content(LARGE), key="d/big")["size"] == LARGE
+    assert on.getKey(key="d/big") == content(LARGE)
+    assert on.writeBatch(changes=[{"key": "x", "value": "1"}]) == {"written": 1}
+    assert on.followEvents(since=0)["events"][0]["key"] == "d/big"
+    assert on.listFolders() == {"folders": [{"path": "d", "keys": 1}], "next": None}
+    (head,) = on.listHeads(key="x")["heads"]
+    assert on.resolveConflict(key="x", keep=head["entry"])["hash"] == head["hash"]
+    assert on.deleteKey(key="x") == {"deleted": 1}
+    assert [entry["key"] for entry in on.listEntries()["entries"]] == ["d/big"]
+    assert on.why(key="d/big")["state"] == "held"
+    on.putKey(content(LARGE, "garbage"), key="garbage")
+    on.deleteKey(key="garbage")
+    assert on.gc().keys() == {"freed_bytes"} and on.verify(space="s")["ok"]
+
+
+def blocks(on):
+    cid = on.putBlock(content(1000), key="block", hash="sha2-256")["cid"]
+    assert on.getBlock(cid=cid) == content(1000)
+    assert on.importCar(on.exportCar(key="block"), key="car")["root"] == cid
+    inventory = base64.b64encode(on.exportInventory()).decode()
+    bundle = on.exportBundle()
+    assert len(on.exportBundle(inventory=inventory)) < LARGE < len(bundle)
+    assert on.importBundle(bundle) == {"entries": 0, "blobs": 0, "bytes": len(bundle)}
+
+
+def files(on):
+    copy = on.dir / "export"
+    assert on.exportTree(path=str(copy), prefix="d")["bytes"] == LARGE
+    assert on.importTree(path=str(copy), prefix="imported")["files"] == 1
+    cid = on.listHeads(key="imported/big")["heads"][0]["cid"]
+    assert on.lend(loans=[{"cid": cid, "path": str(copy / "big")}]) == {"held": [True]}
+    on.reclaim(cid=cid)
+    (copy / "big").unlink()
+    assert on.getKey(key="d/big", local=True) == content(LARGE)
+
+
+def replication(on):
+    on.peer.run("space", "create", "theirs")
+    on.peer.put("theirs", "d/key", content(LARGE))
+    there = {"space": on.join(ticket=on.peer.invite("theirs"), scopes=["tree:d"])["space"]}
+    assert on.wait(**there)["keys"] == 1 and on.sync(**there)["finished"] == 1
+    assert on.setPolicy(**there, policy="none") == on.getPolicy(**there)
+    assert on.evict(**there, prefix="/") == {"freed_bytes": LARGE}
+    on.addScope(**there, scope="key:other")
+    on.removeScope(**there, scope="tree:d")
+    assert on.listScopes(**there) == {"scopes": ["key:other"]}
+    on.addPeer(address=on.peer.address)
+    assert [peer["address"] for peer in on.getSpace()["peers"]] == [on.peer.address]
+    on.removePeer(address=on.peer.address)
+    on.dropSpace(**there, yes=True)
+    assert [space["name"] for space in on.listSpaces()["spaces"]] == ["s"]
+
+
+def folders(on):
+    theirs = Device(on.peer, {"file": "theirs"})
+    ticket = on.peer.json("share", theirs.path, "--name", "photos")["ticket"]
+    on.peer.wait("photos", "--key", "file")
+    mine = on.dir / "photos"
+    there = {"space": on.joinFolder(ticket=ticket, path=str(mine))["space"]}
+    assert on.wait(**there)["folder"]["mode"] == "receive-only"
+    (mine / "file").write_text("edited")
+    assert on.revertFolder(**there)["problems"] == [] and (mine / "file").read_text() == "theirs"
+    assert on.restoreTrash(**there, prefix="file")["files"][0]["size"] == len("edited")
+    assert [file["size"] for file in on.listTrash(**there)["files"]] == [len("theirs")]
+    assert on.confirmFolder(**there)["held_deletes"] == 0
+    on.removeFolder(**there)
+    assert on.shareFolder(path=str(mine), name="own")["mode"] == "two-way"
+    assert on.addFolder(space="own", path=str(mine), mode="send-only")["mode"] == "send-only"
+    assert [folder["name"] for folder in on.listSyncedFolders()["folders"]] == ["own"]
+
+
+def access(on):
+    invite = on.createInvite(write=True)
+    on.peer.join(invite["ticket"])
+    eventually(lambda: len(on.listMembers()["members"]) == 2)
+    assert on.listDependants(node=on.peer.id) == {"members": []}
+    on.revokeMember(node=on.peer.id)
+    assert [each["node"] for each in on.listMembers()["members"] if each["revoked"]] == [on.peer.id]
+    unused = on.createInvite(prefix="d")["invite"]
+    on.revokeInvite(invite=unused)
+    assert all(each["revoked"] for each in on.listInvites()["invites"])

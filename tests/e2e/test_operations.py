@@ -1,0 +1,106 @@
+"""Every operation in the table is on every front end. test_http.py takes the tour over HTTP."""
+
+import contextlib
+import subprocess
+
+import pytest
+from api_client import OPERATIONS, serve_http
+from devices import Device
+from front_ends import CommandLine, Library, Refused, Tour
+from harness import BINARY, DEADLINE, content, eventually, read_line
+
+
+@pytest.fixture(params=["control-socket", "library"])
+def front_end(request, cluster):
+    if request.param == "control-socket":
+        yield CommandLine(cluster.daemon("a"))
+    else:
+        with contextlib.closing(Library(cluster.dir / "a")) as library:
+            yield library
+
+
+def test_every_operation_works(cluster, front_end):
+    Tour(front_end, cluster).run()
+
+
+def test_the_description_has_the_routes_of_the_table(cluster):
+    table = {each["name"]: each for each in cluster.node("a").lines("call")}
+    assert OPERATIONS.keys() - table.keys() == {"getHealth", "getMetrics", "getDescription"}
+    for name, row in table.items():
+        method, path, described = OPERATIONS[name]
+        assert (row["route"], row["privilege"]) == (f"{method} {path}", described["x-privilege"])
+
+
+def test_operations_that_name_a_local_path_or_a_secret_need_the_nodes_own_token():
+    named = [
+        name
+        for name, (_, _, described) in OPERATIONS.items()
+        if any(word in str(described) for word in ("absolute path", "'secret':", "'ticket':"))
+    ]
+    assert {"shareFolder", "exportTree", "lend", "exportAuthor", "importSpaceKey"} <= set(named)
+    assert {OPERATIONS[name][2]["x-privilege"] for name in named} == {"node"}
+
+
+@pytest.mark.parametrize(
+    "name, request_, words",
+    [
+        ("createSpace", {}, '"name" must be given'),
+        ("createSpace", {"nmae": "x"}, "no field 'nmae'; the fields are: name"),
+        ("createSpace", [], "expected a JSON object"),
+        ("getSpace", {"space": "absent"}, "no space 'absent'"),
+        ("shareFolder", {"path": "relative"}, "not absolute"),
+        ("shareFolder", {"path": "/", "mode": "both"}, "one of: two-way, send-only, receive-only"),
+        ("exportTree", {"space": "s", "path": "/a\0b"}, "not an absolute path"),
+        ("wait", {"space": "s", "copies": -1}, '"copies" must be a whole number'),
+        ("wait", {"space": "s", "key": "never", "timeout": "1ms"}, "timed out"),
+        ("removeSpaceKey", {"space": "s"}, "yes=true"),
+    ],
+)
+def test_a_wrong_request_is_refused_with_its_cause(front_end, name, request_, words):
+    front_end.call("createSpace", {"name": "s"}, None)
+    with pytest.raises(Refused) as refusal:
+        front_end.call(name, request_, None)
+    assert words in str(refusal.value)
+
+
+def test_call_works_with_files_and_without_a_daemon(cluster):
+    node, source, copy = cluster.node("a"), cluster.dir / "source", cluster.dir / "copy"
+    source.write_bytes(content(1000))
+    node.run("call", "createSpace", '{"name": "s"}')
+    key = '{"space": "s", "key": "k"}'
+    assert node.json("call", "putKey", key, source) == node.json("call", "getKey", key, "-o", copy)
+    assert copy.read_bytes() == content(1000)
+    assert "listOperations" in node.error("call", "getkey", code=3)["message"]
+    assert "no content" in node.error("call", "listHeads", key, "-o", copy, code=2)["message"]
+
+
+def test_http_settings_that_are_changed_over_http_wait_for_a_reload(cluster):
+    api = serve_http(cluster, "a")
+    assert not api.json("changeConfig", {"value": "1GB"}, name="quota")["needs_restart"]
+    assert api.json("getNode")["quota"] == 10**9
+    assert api.json("changeConfig", {"value": "nas"}, name="http-hosts")["needs_restart"]
+    api.call("getNode", headers={"Host": "nas"}, status=403)
+    api.node.run("config", "--reload")
+    api.call("getNode", headers={"Host": "nas"})
+
+
+@pytest.mark.parametrize("program", ["share_cpp", "share_c"])
+def test_a_program_shares_a_folder_and_restores_a_file_from_its_trash(cluster, program):
+    folder = cluster.dir / "folder"
+    folder.mkdir()
+    (folder / "photo").write_bytes(content(1000))
+    command = [BINARY.with_name(program), cluster.dir / "app", "127.0.0.1:0", folder]
+    with subprocess.Popen(command, bufsize=0, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as app:
+        try:
+            peer = Device(cluster.daemon("peer"))
+            peer.node.join(read_line(app).strip(), peer.path)
+            eventually(lambda: peer.read("photo") == content(1000))
+            (peer / "photo").unlink()
+            eventually(lambda: not (folder / "photo").exists())
+            app.stdin.write(b"photo\n")
+            assert read_line(app).startswith(b"Restored")
+            eventually(lambda: peer.read("photo") == content(1000))
+            app.stdin.close()
+            assert app.wait(DEADLINE) == 0
+        finally:
+            app.kill()

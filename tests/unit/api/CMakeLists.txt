@@ -1,0 +1,1 @@
+driftless_tests(api driftless_control)

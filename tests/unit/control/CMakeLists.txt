@@ -1,1 +1,0 @@
-driftless_tests(control driftless_control driftless_node)
