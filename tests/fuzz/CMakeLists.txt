@@ -5,12 +5,13 @@
 option(DRIFTLESS_FUZZ_ENGINE "Give the store and the engine coverage and sanitizers too" OFF)
 
 set(src ${PROJECT_SOURCE_DIR}/src)
-set(patterns ${src}/base/codec.cpp ${src}/model/*.cpp ${src}/net/framing.cpp ${src}/net/mdns.cpp
-             ${src}/folder/ignore/patterns.cpp ${src}/node/bundle_file.cpp ${src}/node/inventory.cpp)
+set(patterns ${src}/base/codec.cpp ${src}/model/*.cpp ${src}/net/tcp/framing.cpp
+             ${src}/net/discovery/mdns.cpp ${src}/folder/ignore/patterns.cpp
+             ${src}/node/bundles/bundle_file.cpp ${src}/node/bundles/inventory.cpp)
 if(DRIFTLESS_FUZZ_ENGINE)
   list(APPEND patterns ${src}/store/*.cpp ${src}/sync/*.cpp)
 endif()
-file(GLOB parsers CONFIGURE_DEPENDS ${patterns})
+file(GLOB_RECURSE parsers CONFIGURE_DEPENDS ${patterns})
 
 set(with_clang ${CMAKE_CURRENT_SOURCE_DIR}/with-clang)
 set(sanitizers -fsanitize=address,undefined -fno-sanitize=vptr -fno-sanitize-recover=all)

@@ -90,8 +90,8 @@ Seeds inventory_seeds() {
 void run_ignores(ByteView input) {
   const ByteView path = input.substr(0, input.find('\n'));
   const folder::Patterns patterns(input.substr(path.size()));
-  const bool as_file = patterns.verdict(path, false).has_value();
-  invariant(!as_file || patterns.verdict(path, true), "what matches a file matches a directory");
+  const bool as_file = patterns.outcome(path, false).has_value();
+  invariant(!as_file || patterns.outcome(path, true), "what matches a file matches a directory");
 }
 
 Seeds ignore_seeds() { return {"a/b/c.o\n# note\r\n*.o\n!/a/**/[b-c].?\nbuild/\n\\#x\\ \n"}; }
