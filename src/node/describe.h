@@ -1,6 +1,8 @@
 // The store's rows as the public API shows them.
 #pragma once
 
+#include <map>
+
 #include "store/space.h"
 
 namespace driftless {
@@ -10,14 +12,16 @@ SpaceInfo describe(const Space& space);
 EntryInfo describe(const Space& space, const KeyRow& row, const Slot& slot,
                    const ContentRow& content);
 EntryInfo describe(const Space& space, const KeyRow& row, const Slot& slot);
+/// `peers` says which members are connected.
+std::map<NodeId, MemberInfo> members_of(const Space& space, const std::vector<PeerInfo>& peers);
 
-/// An empty row for a tombstone or an inline value.
+/// Returns the row of the slot's blob, or an empty row for a tombstone or an inline value.
 ContentRow content_of(const Space& space, const Slot& slot);
 
-/// The row of a key that has a value. Throws `invalid`, `not_found`, or `incomplete` if this node
-/// does not follow or may not read the key, and so cannot tell.
+/// Returns the row of a key that has a value. Throws `invalid`, `not_found`, or `incomplete` if
+/// this node does not follow or may not read the key, and so cannot tell.
 KeyRow live_row(const Space& space, const std::string& key);
-/// The same, but a key without a value is no error.
+/// Works like `live_row`, but a key without a value is no error.
 KeyRow followed_row(const Space& space, const std::string& key);
 
 }  // namespace driftless

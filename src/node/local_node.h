@@ -7,8 +7,8 @@
 
 namespace driftless {
 
-/// The node whose store is in this process. All its state is the driver's; the comments say in
-/// which file each job is done.
+/// The node whose store is in this process. The driver has all its state. A call that takes
+/// more than a few steps goes to a function of the same purpose in a folder below this one.
 class LocalNode final : public Node {
  public:
   /// `directory` is empty for a node in memory.
@@ -18,7 +18,6 @@ class LocalNode final : public Node {
 
   Driver& driver() { return driver_; }
 
-  // node.cpp
   NodeInfo info() override;
   void configure(const Settings& settings) override;
   std::vector<std::string> verify(std::optional<SpaceId> space, bool repair,
@@ -28,7 +27,6 @@ class LocalNode final : public Node {
   std::vector<Note> read_notes(const std::string& prefix, const std::string& after,
                                std::uint64_t limit) override;
 
-  // authors.cpp
   AuthorInfo create_author(const std::string& name) override;
   std::vector<AuthorInfo> authors() override;
   AuthorInfo find_author(const std::string& text) override;
@@ -37,7 +35,6 @@ class LocalNode final : public Node {
   void set_default_author(AuthorId author) override;
   void remove_author(AuthorId author) override;
 
-  // spaces.cpp
   SpaceInfo create_space(const std::string& name) override;
   std::vector<SpaceInfo> spaces() override;
   SpaceInfo find_space(const std::string& text) override;
@@ -49,7 +46,6 @@ class LocalNode final : public Node {
   void remove_space_key(SpaceId space) override;
   SpaceInfo import_space_key(const std::string& exported) override;
 
-  // access.cpp
   InviteInfo invite(SpaceId space, Access access, const std::string& prefix) override;
   std::vector<InviteInfo> invites(SpaceId space) override;
   void revoke_invite(SpaceId space, GrantId invite) override;
@@ -57,7 +53,6 @@ class LocalNode final : public Node {
   std::vector<MemberInfo> dependants(SpaceId space, NodeId member) override;
   void revoke_member(SpaceId space, NodeId member) override;
 
-  // writing.cpp, lending.cpp and tree_import.cpp
   WriteResult write(SpaceId space, std::vector<Change> changes,
                     const WriteOptions& options) override;
   EntryInfo write_stream(SpaceId space, Change change, const Source& source,
@@ -69,7 +64,6 @@ class LocalNode final : public Node {
   std::vector<bool> lend(SpaceId space, const std::vector<Loan>& loans) override;
   void reclaim(SpaceId space, const std::string& cid) override;
 
-  // reading.cpp, tree_export.cpp and subscription.cpp
   void list(SpaceId space, const Query& query,
             const std::function<bool(const EntryInfo&)>& visit) override;
   std::vector<EntryInfo> heads(SpaceId space, const std::string& key) override;
@@ -80,7 +74,6 @@ class LocalNode final : public Node {
   std::unique_ptr<Subscription> subscribe(SpaceId space, std::optional<std::uint64_t> since,
                                           bool transient) override;
 
-  // blocks.cpp
   BlockInfo put_block(SpaceId space, const std::string& bytes,
                       const BlockOptions& options) override;
   BlockInfo read_block(SpaceId space, const std::string& cid, const Sink& sink,
@@ -90,12 +83,10 @@ class LocalNode final : public Node {
   DagInfo export_car(SpaceId space, const std::string& key, const Sink& sink,
                      const Patience& patience) override;
 
-  // inventory.cpp, bundle_export.cpp and bundle_import.cpp
   BundleInfo export_inventory(SpaceId space, const Sink& sink, const Patience& patience) override;
   BundleInfo export_bundle(SpaceId space, const Sink& sink, const BundleOptions& options) override;
   BundleInfo import_bundle(SpaceId space, const Source& source, const Patience& patience) override;
 
-  // rules.cpp and replication.cpp
   PolicyInfo policy(SpaceId space) override;
   PolicyInfo set_policy(SpaceId space, const PolicyInfo& policy) override;
   std::vector<std::string> scopes(SpaceId space) override;

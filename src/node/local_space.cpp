@@ -16,7 +16,7 @@ using Offer = LocalSpace::Offer;
 
 Hash hash_of(const Offer& offer) { return Cid::plain(offer.hash).hash; }
 
-/// The offered files that the node can open by their paths.
+/// Returns the offered files that the node can open by their paths.
 std::vector<LentFile> lendable_files(const Offer& offer) {
   std::vector<LentFile> files;
   for (const auto& [path, stat] : offer.files) {
@@ -111,7 +111,7 @@ struct LocalSpace::Comparison {
       : task(driver, space, {.entries_only = true}), voided_grants(voided) {}
 
   RunningTask<WaitTask> task;
-  std::size_t voided_grants;  ///< At the start. The task says nothing about later revocations.
+  std::size_t voided_grants;  ///< The task covers only these, and no later revocations.
 };
 
 LocalSpace::LocalSpace(Node& node, const SpaceId& space, std::function<void()> wake)

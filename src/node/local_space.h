@@ -24,7 +24,7 @@ class LocalSpace {
   struct Offer {
     struct File {
       std::string path;
-      FileStat stat;  ///< As it was when the file was known to have the content.
+      FileStat stat;  ///< The file had this stat when it was known to have the content.
     };
     Digest hash;
     std::vector<File> files;
@@ -43,7 +43,7 @@ class LocalSpace {
     restored,  ///< It can serve it now, and could not before.
   };
   struct Heads {
-    std::vector<EntryInfo> entries;  ///< As `Node::heads` gives them.
+    std::vector<EntryInfo> entries;  ///< They are as `Node::heads` gives them.
     /// A revocation has removed a newer head, which may yet come back under the owner's seal.
     bool awaits_reseal = false;
   };
@@ -55,16 +55,16 @@ class LocalSpace {
   ~LocalSpace();
 
   Heads heads(const std::string& key);
-  /// As `Node::write`, for changes that describe the folder's own files.
+  /// Works like `Node::write`, for changes that describe the folder's own files.
   void write(std::vector<Change> changes, const std::stop_token& stop);
 
   /// Returns how the node holds each offer's content afterwards. The files must be durable, because
   /// the node may free its own copies. If `keep_own`, no file stands for an entry of this node.
   std::vector<Holding> lend(const std::vector<Offer>& offers, bool keep_own);
-  /// Content whose lent files the node has found changed since the last call.
+  /// Returns the content whose lent files the node has found changed since the last call.
   std::set<Digest> take_changed_files();
 
-  /// Works towards knowing that no more re-seals will come. Returns whether that is known; if not,
+  /// Checks whether more re-seals may come. Returns true if none will. Otherwise the caller should
   /// call it again in a while.
   bool finish_revocations(Instant now);
 

@@ -1,4 +1,5 @@
-// Writes a bundle: the control records, then a page of entries and their content at a time.
+#include "node/bundles/bundle_export.h"
+
 #include <set>
 
 #include "base/fail.h"
@@ -7,7 +8,6 @@
 #include "node/dag/link_traversal.h"
 #include "node/entries/blob_reader.h"
 #include "node/entries/key_pages.h"
-#include "node/local_node.h"
 
 namespace driftless {
 namespace {
@@ -55,7 +55,7 @@ class BundleExport {
     tracker_.check();
   }
 
-  /// Before each page, since its entries may rest on a grant that has just come.
+  /// This runs before each page, since its entries may depend on a grant that has just arrived.
   void add_records(const Space& space) {
     const std::uint64_t records = space.index().summary(control_range()).entries;
     if (std::exchange(records_, records) == records) {
@@ -138,29 +138,30 @@ class BundleExport {
 
   std::uint64_t records_ = 0;
   Seq records_through_ = 0;
-  std::vector<Parcel> parcels_;  ///< Made under the store lock, and written after it.
+  std::vector<Parcel> parcels_;  ///< They are made under the lock, and written after it.
   LinkTraversal closure_;
   std::set<Cid> shared_;
 };
 
 }  // namespace
 
-BundleInfo LocalNode::export_bundle(SpaceId space, const Sink& sink, const BundleOptions& options) {
+BundleInfo export_bundle(Driver& driver, SpaceId space, const Sink& sink,
+                         const BundleOptions& options) {
   Ranges ranges = {options.scope.empty() ? key_space() : Scope::parse(options.scope).range};
-  driver_.finish_work(space);
+  driver.finish_work(space);
   Inventory theirs;
   if (!options.inventory.empty()) {
     theirs = Inventory(options.inventory, space);
     ranges = ranges & theirs.interests().follows;
     // A node that joined with no network is not known here yet, and is taken at its word.
-    StoreLock lock(driver_);
+    StoreLock lock(driver);
     const AccessList& access_list = lock.space(space).access_list();
     const NodeId& node = theirs.interests().node;
     if (access_list.grants_of(node).empty() && !access_list.grants_of(node, true).empty()) {
       fail(ErrorCode::denied, "the inventory is that of {}, whose access was revoked", node.hex());
     }
   }
-  return BundleExport(driver_, space, theirs, sink, options.patience).run(ranges);
+  return BundleExport(driver, space, theirs, sink, options.patience).run(ranges);
 }
 
 }  // namespace driftless

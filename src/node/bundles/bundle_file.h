@@ -11,11 +11,11 @@ namespace driftless {
 
 /// The values are stored.
 enum class BundlePart : std::uint8_t {
-  bundle = 1,     ///< Opens a bundle: the space id.
-  inventory = 2,  ///< Opens an inventory: the space id.
+  bundle = 1,     ///< It opens a bundle, and holds the space id.
+  inventory = 2,  ///< It opens an inventory, and holds the space id.
   parcel = 3,
-  blob = 4,   ///< A CID and a size. That many bytes follow in pieces.
-  piece = 5,  ///< An empty one gives the blob up: the rest could not be read.
+  blob = 4,   ///< It holds a CID and a size. That many bytes follow in pieces.
+  piece = 5,  ///< An empty one says that the rest of the blob could not be read.
   interests = 6,
   ids = 7,
   end = 8,
@@ -46,15 +46,15 @@ class BundleReader {
   /// Throws `invalid` if the file is of another kind or format, or of another space than one given.
   BundleReader(Source source, BundlePart opening, const std::optional<SpaceId>& space);
 
-  /// Reads a part. Not to be called after `end`.
+  /// Reads a part. Do not call it after it has returned `end`.
   BundlePart next();
-  /// That of the part last read.
+  /// Returns the body of the part that was read last.
   [[nodiscard]] ByteView body() const { return body_; }
   [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
   [[noreturn]] void refuse(std::string_view why) const;
 
  private:
-  /// Gives fewer only at the end of the file. The view lasts until the next call.
+  /// Returns fewer bytes only at the end of the file. The view lasts until the next call.
   ByteView take(std::size_t size);
 
   Source source_;

@@ -1,17 +1,17 @@
-// Reads a bundle. Its entries and blobs enter as a peer's would, through `admit` and `hold`.
+#include "node/bundles/bundle_import.h"
+
 #include <unordered_set>
 
 #include "base/fail.h"
 #include "model/ipld/links.h"
 #include "node/bundles/bundle_file.h"
 #include "node/entries/staging.h"
-#include "node/local_node.h"
 #include "node/trees/source_file.h"
 
 namespace driftless {
 namespace {
 
-/// Not local, so that every signature is checked, and no node's, so that every peer is told.
+/// This origin is not local, so every signature is checked, and is no node, so every peer is told.
 constexpr Origin bundle_origin = 2;
 
 /// Leaves the entries that lie in `ranges`, with the proof for just those.
@@ -35,7 +35,7 @@ void narrow(Sealed& sealed, const Ranges& ranges) {
   sealed = std::move(kept);
 }
 
-/// Thrown through a stream's reader when the bundle's writer gave a blob up.
+/// This is thrown through a stream's reader if the bundle's writer could not finish a blob.
 struct GivenUp : std::exception {};
 
 class BundleImport {
@@ -198,7 +198,7 @@ class BundleImport {
   Staging staging_;
   BundleInfo info_;
 
-  std::uint64_t left_ = 0;  ///< Of the blob in hand, after `piece_`.
+  std::uint64_t left_ = 0;  ///< This much of the current blob follows `piece_`.
   ByteView piece_;
   CodecSet followed_ = all_codecs;
   std::unordered_set<Hash> staged_;
@@ -208,9 +208,10 @@ class BundleImport {
 
 }  // namespace
 
-BundleInfo LocalNode::import_bundle(SpaceId space, const Source& source, const Patience& patience) {
-  driver_.finish_work(space);
-  return BundleImport(driver_, space, source, patience).run();
+BundleInfo import_bundle(Driver& driver, SpaceId space, const Source& source,
+                         const Patience& patience) {
+  driver.finish_work(space);
+  return BundleImport(driver, space, source, patience).run();
 }
 
 }  // namespace driftless

@@ -1,7 +1,6 @@
 #include "node/bundles/inventory.h"
 
 #include "node/bundles/bundle_file.h"
-#include "node/local_node.h"
 #include "node/trees/source_file.h"
 
 namespace driftless {
@@ -84,23 +83,24 @@ bool Inventory::has(ByteView id) const {
   return !ids_.empty() && std::ranges::binary_search(ids_, short_hash(interests_.salt, id));
 }
 
-BundleInfo LocalNode::export_inventory(SpaceId space, const Sink& sink, const Patience& patience) {
-  driver_.finish_work(space);
-  const Interests interests = interests_of(StoreLock(driver_).space(space));
+BundleInfo export_inventory(Driver& driver, SpaceId space, const Sink& sink,
+                            const Patience& patience) {
+  driver.finish_work(space);
+  const Interests interests = interests_of(StoreLock(driver).space(space));
   ProgressTracker tracker(patience);
   BundleWriter file(sink, BundlePart::inventory, space);
   file.write(BundlePart::interests, interests.encode());
   BundleInfo info;
-  write_ids(driver_, space, &SpaceTables::index, file, tracker,
+  write_ids(driver, space, &SpaceTables::index, file, tracker,
             [&](ByteView position, ByteView row, Encoder& ids) {
               RowOutline(position, row).for_each_id([&](const EntryId& id) {
                 ids.fixed64(short_hash(interests.salt, id.bytes()));
                 info.entries += is_control(position) ? 0U : 1U;
               });
             });
-  write_ids(driver_, space, &SpaceTables::content, file, tracker,
+  write_ids(driver, space, &SpaceTables::content, file, tracker,
             [&](ByteView hash, ByteView row, Encoder& ids) {
-              if (can_serve(driver_, space, hash, ContentRow::decode(row))) {
+              if (can_serve(driver, space, hash, ContentRow::decode(row))) {
                 ids.fixed64(short_hash(interests.salt, hash));
                 ++info.blobs;
               }

@@ -3,15 +3,16 @@
 #include <cstdint>
 #include <vector>
 
+#include "driftless/node.h"
 #include "model/hash.h"
-#include "store/rows.h"
+#include "node/driver/driver.h"
 
 namespace driftless {
 
 /// What a node wants of a space.
 struct Interests {
   NodeId node;
-  /// Fresh for each inventory, so that no two ids can be made to collide, or do so twice.
+  /// Each inventory has a new salt, so nobody can plan a collision of ids and none happens twice.
   Digest salt;
   Ranges follows = {key_space()};
   Ranges selects = {key_space()};
@@ -34,7 +35,11 @@ class Inventory {
 
  private:
   Interests interests_;
-  std::vector<std::uint64_t> ids_;  ///< Sorted.
+  std::vector<std::uint64_t> ids_;  ///< They are sorted.
 };
+
+/// Writes what this node has of a space, and what it wants.
+BundleInfo export_inventory(Driver& driver, SpaceId space, const Sink& sink,
+                            const Patience& patience);
 
 }  // namespace driftless

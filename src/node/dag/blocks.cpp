@@ -1,4 +1,5 @@
-// Single blocks, and CAR files of them.
+#include "node/dag/blocks.h"
+
 #include <unordered_set>
 
 #include "base/fail.h"
@@ -9,7 +10,6 @@
 #include "node/describe.h"
 #include "node/entries/blob_reader.h"
 #include "node/entries/change_batch.h"
-#include "node/local_node.h"
 
 namespace driftless {
 namespace {
@@ -25,8 +25,8 @@ Links lenient_links(Codec codec, ByteView block) {
 
 }  // namespace
 
-BlockInfo LocalNode::put_block(SpaceId space, const std::string& bytes,
-                               const BlockOptions& options) {
+BlockInfo put_block(Driver& driver, SpaceId space, const std::string& bytes,
+                    const BlockOptions& options) {
   if (bytes.size() > limits::block_bytes) {
     fail(ErrorCode::invalid, "a block can have at most {} bytes, and this has {}",
          limits::block_bytes, bytes.size());
@@ -34,22 +34,22 @@ BlockInfo LocalNode::put_block(SpaceId space, const std::string& bytes,
   const Cid cid{parse_codec(options.codec), Hash::of(parse_hash_kind(options.hash), bytes)};
   const Links links = links_of(cid.codec, bytes);
   if (options.key.empty()) {
-    Staging staging(driver_, space);
+    Staging staging(driver, space);
     staging.add(cid.hash, bytes);
     staging.hold();
   } else {
     const WriteOptions quiet{.describe = false};
     ProgressTracker tracker(quiet.patience);
-    ChangeBatch batch(driver_, space, quiet, tracker);
+    ChangeBatch batch(driver, space, quiet, tracker);
     batch.add_block({.key = options.key, .if_heads = options.if_heads}, cid, bytes);
     batch.commit();
   }
-  driver_.sync();
+  driver.sync();
   return {cid.text(), links.count};
 }
 
-BlockInfo LocalNode::read_block(SpaceId space, const std::string& cid, const Sink& sink,
-                                const Patience& patience) {
+BlockInfo read_block(Driver& driver, SpaceId space, const std::string& cid, const Sink& sink,
+                     const Patience& patience) {
   const Cid parsed = Cid::parse(cid);
   Bytes block;
   const Sink tee = [&](ByteView piece) {
@@ -59,34 +59,34 @@ BlockInfo LocalNode::read_block(SpaceId space, const std::string& cid, const Sin
     sink(piece);
   };
   ProgressTracker tracker(patience);
-  BlobReader(driver_, {.space = space, .hash = parsed.hash, .what = "block " + parsed.text()}, tee,
+  BlobReader(driver, {.space = space, .hash = parsed.hash, .what = "block " + parsed.text()}, tee,
              tracker)
       .run();
   return {parsed.text(), lenient_links(parsed.codec, block).count};
 }
 
-DagInfo LocalNode::import_car(SpaceId space, const std::string& key, const Source& source,
-                              const std::string& root, const Patience& patience) {
+DagInfo import_car(Driver& driver, SpaceId space, const std::string& key, const Source& source,
+                   const std::string& root, const Patience& patience) {
   const WriteOptions options{.skip_unchanged = true, .describe = false};
   ProgressTracker tracker(patience);
-  ChangeBatch batch(driver_, space, options, tracker);
+  ChangeBatch batch(driver, space, options, tracker);
   batch.check({.key = key});
 
-  DagInfo dag = CarImport(driver_, space, source, tracker).run(root);
+  DagInfo dag = CarImport(driver, space, source, tracker).run(root);
   batch.add({{.key = key, .kind = Change::Kind::cid, .data = dag.root}});
   batch.commit();
-  driver_.finish_work(space);
-  driver_.sync();
+  driver.finish_work(space);
+  driver.sync();
   return dag;
 }
 
-DagInfo LocalNode::export_car(SpaceId space, const std::string& key, const Sink& sink,
-                              const Patience& patience) {
-  const Entry entry = live_row(StoreLock(driver_).space(space), key).slots.front().entry;
+DagInfo export_car(Driver& driver, SpaceId space, const std::string& key, const Sink& sink,
+                   const Patience& patience) {
+  const Entry entry = live_row(StoreLock(driver).space(space), key).slots.front().entry;
   const Cid root = entry.cid.value();
   ProgressTracker tracker(patience);
   const auto read = [&](const Cid& cid) {
-    return entry.is_inline() ? entry.value : held_block(driver_, space, cid, tracker);
+    return entry.is_inline() ? entry.value : held_block(driver, space, cid, tracker);
   };
 
   // A manifest stands for the header of the file that was imported, and is not written itself.

@@ -71,7 +71,7 @@ void CarImport::store_blocks() {
   staging_.hold();
 }
 
-/// The file's only root if that keeps everything, or else a new manifest.
+/// Returns the file's only root if that keeps every block, or else makes a manifest.
 Cid CarImport::root_for_all() {
   const std::vector<Cid>& roots = car_.roots();
   if (roots.size() == 1 && car_.header_roots().size() == 1) {

@@ -24,9 +24,9 @@ class CarImport {
  private:
   /// What would become of the file's blocks under one root.
   struct Survey {
-    std::uint64_t missing = 0;     ///< Linked, and not here.
-    std::uint64_t unfollowed = 0;  ///< Reached only by links that nodes do not follow.
-    std::uint64_t unlinked = 0;    ///< Not reached at all.
+    std::uint64_t missing = 0;     ///< These are linked to, but are not here.
+    std::uint64_t unfollowed = 0;  ///< Only links that nodes do not follow reach these.
+    std::uint64_t unlinked = 0;    ///< No link reaches these.
     /// A codec on the way whose links, if it has any, cannot be read.
     std::optional<Codec> unknown_codec;
   };

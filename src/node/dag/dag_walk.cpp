@@ -50,7 +50,7 @@ std::optional<Bytes> held_block(Driver& driver, const SpaceId& space, const Cid&
 std::uint64_t DagWalk::run(const Cid& root) const {
   struct Step {
     Bytes link;
-    std::size_t inline_depth = 0;  ///< Of the block that has the link.
+    std::size_t inline_depth = 0;  ///< It is that of the block that has the link.
   };
   std::vector<Step> ahead = {{binary_cid(root)}};
   std::unordered_set<Bytes> met;
@@ -80,7 +80,7 @@ std::uint64_t DagWalk::run(const Cid& root) const {
     }
     visit(step.link, *block);
     std::vector<Bytes> links = every_link(any.codec, *block);
-    std::ranges::reverse(links);  // So that the first link is the first to be taken off.
+    std::ranges::reverse(links);  // The first link must leave the stack first.
     for (Bytes& link : links) {
       ahead.push_back({std::move(link), any.is_identity() ? step.inline_depth + 1 : 0});
     }

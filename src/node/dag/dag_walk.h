@@ -10,7 +10,7 @@
 
 namespace driftless {
 
-/// Empty if it is not here. Throws `invalid` if it is too large for a CAR file.
+/// Returns nothing if the block is not here. Throws `invalid` if it is too large for a CAR file.
 std::optional<Bytes> held_block(Driver& driver, const SpaceId& space, const Cid& cid,
                                 ProgressTracker& tracker);
 

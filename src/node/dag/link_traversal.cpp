@@ -7,7 +7,7 @@ namespace driftless {
 void LinkTraversal::advance(const ContentTracker& content) {
   std::vector<Cid> targets = content.targets(current());
   ahead_.pop_back();
-  std::ranges::reverse(targets);  // So that the first link is the first to be taken off.
+  std::ranges::reverse(targets);  // The first link must leave the stack first.
   for (const Cid& target : targets) {
     if ((followed_ & codec_bit(target.codec)) != 0 && met_.insert(target).second) {
       ahead_.push_back(target);

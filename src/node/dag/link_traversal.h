@@ -18,7 +18,7 @@ class LinkTraversal {
 
   void add_root(const Cid& root) { ahead_.push_back(root); }
   [[nodiscard]] bool done() const { return ahead_.empty(); }
-  /// The block that the walk is at.
+  /// Returns the block that the walk is at.
   [[nodiscard]] const Cid& current() const { return ahead_.back(); }
   /// Moves on, to the current block's targets if they are known.
   void advance(const ContentTracker& content);
@@ -29,7 +29,7 @@ class LinkTraversal {
  private:
   CodecSet followed_;
   std::vector<Cid> ahead_;
-  std::set<Cid> met_;  ///< Link targets only, so that roots without links cost no memory.
+  std::set<Cid> met_;  ///< It has only link targets, so roots without links cost no memory.
 };
 
 }  // namespace driftless

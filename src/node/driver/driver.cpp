@@ -199,7 +199,7 @@ Instant Driver::step() {
   for (WireEvent& event : network_->take_events()) {
     engine_->handle(std::move(event), now);
   }
-  wake_ = Instant::min();  // This thread is awake, so the poll need not ring for it.
+  wake_ = Instant::min();  // This thread is awake, so the poll need not wake it.
   poll();
   return wake_;
 }

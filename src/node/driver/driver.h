@@ -43,7 +43,7 @@ class Driver {
   bool await(ProgressTracker& tracker, const std::function<bool(StoreLock&)>& done);
   /// Empties the space's queues, so that its counts are exact.
   void finish_work(const SpaceId& space);
-  /// The same, but leaves decrements to an engine that will get to them: they are better late.
+  /// Does the same, but leaves decrements to a running engine, as a delay may cancel them out.
   void finish_urgent_work(const SpaceId& space);
   /// Returns the bytes freed.
   std::uint64_t collect(Collector::Reason reason);
@@ -62,9 +62,9 @@ class Driver {
 
   void start();
   void run(const std::stop_token& stop);
-  /// One step of the driver's thread. Returns when the next is due.
+  /// Runs one step of the driver's thread, and returns when the next is due.
   Instant step();
-  /// For the network's thread, which must not wait for the store lock.
+  /// Queues an action for the driver's thread, since the network's must not wait for the lock.
   void defer(std::function<void()> action);
   void moved(const std::vector<std::string>& addresses);
   void poll();
@@ -76,12 +76,13 @@ class Driver {
   std::unique_ptr<BlobStore> blobs_;
   Store store_;
   std::unique_ptr<Engine> engine_;
-  std::vector<std::string> addresses_;  ///< As advertised, now or when the node last listened.
+  std::vector<std::string>
+      addresses_;  ///< The node advertises these, or did when it last listened.
   TransientEventLog transient_events_;
   Instant wake_ = never;  ///< The driver's thread sleeps no longer than this.
 
-  WakeSignal work_;    ///< For the driver's thread.
-  WakeSignal polled_;  ///< For callers that wait.
+  WakeSignal work_;    ///< It wakes the driver's thread.
+  WakeSignal polled_;  ///< It wakes callers that wait.
   std::mutex deferred_mutex_;
   std::vector<std::function<void()>> deferred_;
 
@@ -90,9 +91,9 @@ class Driver {
   std::jthread thread_;
 };
 
-/// Sole use of the store and the engine. Every other thread waits meanwhile, so its holder never
-/// runs a caller's code. The node's calls also keep content and syncs outside the lock where they
-/// can; the engine, which runs under the lock, reads content and syncs while it holds it.
+/// Gives sole use of the store and the engine. Every other thread waits meanwhile, so its holder
+/// never runs a caller's code. The node's calls read content and sync outside the lock where they
+/// can, but the engine does both while it holds the lock.
 class StoreLock {
  public:
   explicit StoreLock(Driver& driver) : driver_(driver), lock_(driver.mutex_) {}
@@ -105,7 +106,7 @@ class StoreLock {
   [[nodiscard]] const std::vector<std::string>& addresses() const { return driver_.addresses_; }
 
   void need_network() { driver_.start(); }
-  /// Must follow any change, so that peers and waiting callers hear of it.
+  /// Call this after any change, so that peers and waiting callers hear of it.
   void poll() { driver_.poll(); }
   /// Polls, releases the lock, and returns once all changes so far are durable.
   void commit();
@@ -115,8 +116,7 @@ class StoreLock {
   std::unique_lock<FairMutex> lock_;
 };
 
-/// Keeps the engine at a task. Make and destroy it outside the store lock, and read it under the
-/// lock.
+/// Keeps a task running. Make and destroy it outside the store lock, and read it under the lock.
 template <class Task>
 class RunningTask {
  public:
@@ -139,7 +139,7 @@ class RunningTask {
     }
   }
 
-  /// As `Driver::await`, but throws if the space is dropped or stops, which ends its tasks.
+  /// Works like `Driver::await`, but throws if the space is dropped or stops, which ends its tasks.
   bool await(ProgressTracker& tracker, const std::function<bool(StoreLock&)>& done) const {
     return driver_.await(tracker, [&](StoreLock& lock) {
       lock.engine().require_running(lock.space(space_).id());

@@ -7,7 +7,7 @@
 
 namespace driftless {
 
-/// Holds one call to its caller's `Patience`, which must outlive it.
+/// Applies a caller's `Patience` to one call. The `Patience` must outlive it.
 class ProgressTracker {
  public:
   /// What a call without a timeout does when nothing happens.
@@ -21,11 +21,11 @@ class ProgressTracker {
   /// Adds to the progress, and checks.
   void advance(std::uint64_t entries, std::uint64_t bytes);
 
-  /// Takes a count that changes whenever a wait is getting somewhere.
+  /// Takes a count that changes whenever a wait makes progress.
   void observe(std::uint64_t activity);
-  /// A wait begins: the time before it was no stall.
+  /// Marks the start of a wait, so that the time before it does not count as a stall.
   void begin_wait() { active_ = steady_now(); }
-  /// When to stop waiting, as things stand.
+  /// Returns when to stop waiting, unless there is more activity by then.
   [[nodiscard]] Instant deadline() const;
 
   [[nodiscard]] const std::stop_token& stop() const { return patience_.stop; }

@@ -11,8 +11,7 @@
 
 namespace driftless {
 
-/// The newest transient events of all spaces, numbered, for each subscription to read when it
-/// likes.
+/// Keeps and numbers the newest transient events of all spaces, for subscriptions to read.
 class TransientEventLog {
  public:
   struct Posted {
@@ -28,7 +27,7 @@ class TransientEventLog {
     }
   }
 
-  /// The number that the next will have.
+  /// Returns the number that the next event will have.
   [[nodiscard]] std::uint64_t end() const { return first_ + posted_.size(); }
 
   /// Moves `number` on to the space's next event that is still here, and returns it, if any.

@@ -7,7 +7,7 @@
 
 namespace driftless {
 
-/// Bytes of a blob. The end may lie past the blob's.
+/// A range of a blob's bytes. Its end may lie past the end of the blob.
 using ByteRange = Interval<std::uint64_t>;
 constexpr ByteRange all_bytes = {0, UINT64_MAX};
 
@@ -19,16 +19,16 @@ void drop_rotten(Driver& driver, const SpaceId& space, const StoredBlob& blob);
 bool read_held(Driver& driver, const SpaceId& space, const StoredBlob& blob, ByteRange& range,
                const Sink& sink, ProgressTracker& tracker);
 
-/// Reads one blob, fetching what is not here or has rotted.
+/// Reads one blob, and fetches whatever is missing or damaged.
 class BlobReader {
  public:
   struct Request {
     SpaceId space;
     Hash hash;
-    std::uint64_t size = 0;  ///< Zero if it is not known.
+    std::uint64_t size = 0;  ///< It is zero if it is not known.
     ByteRange range = all_bytes;
     bool local = false;
-    std::string what;  ///< For messages, such as "the content of 'a'".
+    std::string what;  ///< Messages call the blob this, such as "the content of 'a'".
   };
 
   BlobReader(Driver& driver, Request request, const Sink& sink, ProgressTracker& tracker)
@@ -38,7 +38,7 @@ class BlobReader {
   void run();
 
  private:
-  /// Returns whether that has given the sink all the range. If not, the blob may now be held.
+  /// Returns whether the sink has received the whole range. If not, the blob may now be held.
   bool fetch();
   void require_provider();
   bool read_partial(Partial& partial);

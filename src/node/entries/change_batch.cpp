@@ -13,7 +13,7 @@ bool is_costly(const Change& change) {
          (change.kind == Change::Kind::value && change.data.size() > limits::inline_bytes);
 }
 
-/// All but the content.
+/// Fills in everything but the content.
 Draft bare_draft(Change& change) {
   return {.key = std::move(change.key),
           .meta = change.meta && change.kind != Change::Kind::remove ? encode_meta(*change.meta)
@@ -34,7 +34,7 @@ std::optional<StoredBlob> own_copy_at(const Space& space, const std::string& key
   return blob && blob->location.kind != Location::Kind::lent ? blob : std::nullopt;
 }
 
-/// This node's new entry, or for a change that was skipped, the only head.
+/// Finds this node's new entry, or the only head if the change was skipped.
 EntryInfo describe_written(const Space& space, const std::string& key, const AuthorId& author) {
   const KeyRow row = space.index().row(position_of(key));
   const auto heads = row.heads();
@@ -105,7 +105,7 @@ void ChangeBatch::add_block(Change change, const Cid& cid, const Bytes& bytes) {
   if (cid.is_plain() && bytes.size() <= limits::inline_bytes) {
     draft.value = bytes;
   }
-  // Even then it is stored, since a link finds only blocks.
+  // A block that fits in its entry is stored too, because a link finds only stored blocks.
   staging_.add(cid.hash, bytes);
   drafts_.push_back(std::move(draft));
 }

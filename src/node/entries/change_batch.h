@@ -39,7 +39,7 @@ class ChangeBatch {
   WriteResult commit();
 
  private:
-  /// For each change, the blob that its key has now, if the same content may be coming again.
+  /// Returns the blob that each change's key has now, if the same content may be coming again.
   using Present = std::vector<std::optional<StoredBlob>>;
 
   Present check_costly(std::span<const Change> changes);

@@ -1,8 +1,8 @@
-// Content that is served from the user's own files.
+#include "node/entries/lending.h"
+
 #include "base/fail.h"
 #include "node/entries/blob_reader.h"
 #include "node/entries/staging.h"
-#include "node/local_node.h"
 #include "node/trees/source_file.h"
 
 namespace driftless {
@@ -33,7 +33,7 @@ void offer(Staging& staging, const Hash& hash, const std::string& path) {
 
 }  // namespace
 
-std::vector<bool> LocalNode::lend(SpaceId space, const std::vector<Loan>& loans) {
+std::vector<bool> lend_files(Driver& driver, SpaceId space, const std::vector<Loan>& loans) {
   std::vector<Hash> hashes;
   for (const Loan& loan : loans) {
     require_absolute(loan.path);
@@ -46,9 +46,9 @@ std::vector<bool> LocalNode::lend(SpaceId space, const std::vector<Loan>& loans)
       held.push_back(in.content().can_serve(hash, in.content().find(hash)));
     }
   };
-  look(StoreLock(driver_).space(space));
+  look(StoreLock(driver).space(space));
 
-  Staging staging(driver_, space);
+  Staging staging(driver, space);
   for (std::size_t i = 0; i < loans.size(); ++i) {
     if (!held[i]) {
       offer(staging, hashes[i], loans[i].path);
@@ -63,29 +63,29 @@ std::vector<bool> LocalNode::lend(SpaceId space, const std::vector<Loan>& loans)
                    }
                    look(in);
                  });
-  driver_.sync();
+  driver.sync();
   return held;
 }
 
-void LocalNode::reclaim(SpaceId space, const std::string& cid) {
-  const auto blob = StoreLock(driver_).space(space).content().open(Cid::parse(cid).hash);
+void reclaim_content(Driver& driver, SpaceId space, const std::string& cid) {
+  const auto blob = StoreLock(driver).space(space).content().open(Cid::parse(cid).hash);
   if (!blob) {
     fail(ErrorCode::incomplete, "the content {} is not here", cid);
   }
   if (blob->location.kind != Location::Kind::lent) {
     return;
   }
-  Staging staging(driver_, space);
+  Staging staging(driver, space);
   try {
     staging.add_copy(*blob);
   } catch (const Error& error) {
     if (error.code() == ErrorCode::corrupt) {
-      drop_rotten(driver_, space, *blob);
+      drop_rotten(driver, space, *blob);
     }
     throw;
   }
   staging.hold();
-  driver_.sync();
+  driver.sync();
 }
 
 }  // namespace driftless

@@ -1,11 +1,11 @@
-// Listing keys and reading their content.
+#include "node/entries/reading.h"
+
 #include <tuple>
 
 #include "base/fail.h"
 #include "node/describe.h"
 #include "node/entries/blob_reader.h"
 #include "node/entries/key_pages.h"
-#include "node/local_node.h"
 
 namespace driftless {
 namespace {
@@ -62,7 +62,7 @@ Ranges around_conflicts(Driver& driver, const SpaceId& space, const Ranges& rang
   return found;
 }
 
-/// The slots of one key that a query is about, before the filter on content.
+/// Returns the slots of one key that a query is about, before the filter on content.
 std::span<const Slot> candidates(const Space& space, const KeyRow& row, const Query& query) {
   if (query.conflicts && !row.conflict()) {
     return {};
@@ -102,17 +102,17 @@ const Slot& chosen_slot(const Space& space, const KeyRow& row, const std::string
 
 }  // namespace
 
-void LocalNode::list(SpaceId space, const Query& query,
-                     const std::function<bool(const EntryInfo&)>& visit) {
+void list_entries(Driver& driver, SpaceId space, const Query& query,
+                  const std::function<bool(const EntryInfo&)>& visit) {
   Ranges ranges = ranges_of(query);
   if (query.missing) {
-    driver_.finish_urgent_work(space);
-    if (StoreLock(driver_).space(space).totals().missing == 0) {
+    driver.finish_urgent_work(space);
+    if (StoreLock(driver).space(space).totals().missing == 0) {
       return;
     }
   }
-  KeyPages pages(driver_, space,
-                 query.conflicts ? around_conflicts(driver_, space, ranges) : std::move(ranges),
+  KeyPages pages(driver, space,
+                 query.conflicts ? around_conflicts(driver, space, ranges) : std::move(ranges),
                  query.reverse ? Direction::backward : Direction::forward);
   std::uint64_t to_skip = query.offset;
   std::uint64_t to_give = query.limit.value_or(UINT64_MAX);
@@ -138,24 +138,12 @@ void LocalNode::list(SpaceId space, const Query& query,
   } while (std::ranges::all_of(page, std::cref(visit)) && to_give > 0 && !pages.done());
 }
 
-std::vector<EntryInfo> LocalNode::heads(SpaceId space, const std::string& key) {
-  check_key(key);
-  StoreLock lock(driver_);
-  const Space& in = lock.space(space);
-  const KeyRow row = in.index().row(position_of(key));
-  std::vector<EntryInfo> found;
-  for (const Slot& head : row.heads()) {
-    found.push_back(describe(in, row, head));
-  }
-  return found;
-}
-
-EntryInfo LocalNode::read(SpaceId space, const std::string& key, const Sink& sink,
-                          const ReadOptions& options) {
+EntryInfo read_content(Driver& driver, SpaceId space, const std::string& key, const Sink& sink,
+                       const ReadOptions& options) {
   Entry entry;
   EntryInfo info;
   {
-    StoreLock lock(driver_);
+    StoreLock lock(driver);
     const Space& in = lock.space(space);
     const KeyRow row = options.entry || options.author ? followed_row(in, key) : live_row(in, key);
     const Slot& slot = chosen_slot(in, row, key, options);
@@ -181,7 +169,7 @@ EntryInfo LocalNode::read(SpaceId space, const std::string& key, const Sink& sin
   }
   ProgressTracker tracker(options.patience);
   tracker.progress().total_bytes = std::min(length, entry.size - options.offset);
-  BlobReader(driver_,
+  BlobReader(driver,
              {.space = space,
               .hash = blob->hash,
               .size = entry.size,
@@ -191,7 +179,7 @@ EntryInfo LocalNode::read(SpaceId space, const std::string& key, const Sink& sin
              sink, tracker)
       .run();
   if (!info.held) {
-    info.held = StoreLock(driver_).space(space).content().can_serve(blob->hash);
+    info.held = StoreLock(driver).space(space).content().can_serve(blob->hash);
     info.wanted = info.wanted && !info.held;
   }
   return info;

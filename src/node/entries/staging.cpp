@@ -99,7 +99,7 @@ void Staging::commit(const Take& take, const std::function<void(Space&)>& look) 
           look(space);
         }
         lock.poll();
-        // A second copy of a large blob that was held already.
+        // This is a second copy of a large blob that was held already.
         remove_released_files(lock.store());
         return;
       }
@@ -152,7 +152,7 @@ void Staging::abandon(std::size_t from) noexcept {
       const StoredBlob& blob = blobs_.back();
       bytes_ -= std::min(bytes_, stored_size(blob));
       if (blob.location.kind == Location::Kind::packed) {
-        // Counted as unused, the bytes go with the pack's next compaction.
+        // The bytes count as unused, so the pack's next compaction frees them.
         lock.store().files().name(0, blob.hash, blob.location);
         lock.store().files().release(blob.hash, blob.location);
       } else {

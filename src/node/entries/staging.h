@@ -10,8 +10,8 @@
 
 namespace driftless {
 
-/// Content on its way into a space. It is stored outside the store lock, within the quota and the
-/// disk's reserve, and what no `commit` takes is given back.
+/// Stores content before a space takes it. It works outside the store lock, keeps to the quota and
+/// the disk's reserve, and frees whatever no `commit` takes.
 class Staging {
  public:
   using Take = std::function<void(Space&, std::span<const StoredBlob>)>;
@@ -23,24 +23,23 @@ class Staging {
 
   /// The caller has checked `bytes` against `hash`.
   void add(const Hash& hash, ByteView bytes);
-  /// Plain content. Giving its size, if known, spares copying what will not fit.
+  /// Stores plain content. If its size is given, content that will not fit is refused unread.
   const StoredBlob& add_stream(const Source& source, std::uint64_t expected_size = 0);
   const StoredBlob& add_lent(const std::string& path, const Source& source);
   /// Stores a pinned blob's bytes anew.
   void add_copy(const StoredBlob& blob);
-  /// Does so for a lent blob that a key or a block already keeps, before another comes to name it.
+  /// Copies a lent blob that a key or a block already keeps, before another one names it.
   void copy_if_lent(const Hash& hash);
-  /// Counts on a blob that the space held a moment ago, and copies it if it goes meanwhile.
+  /// Relies on a blob that the space held a moment ago, and copies it if it is dropped meanwhile.
   void reuse(StoredBlob blob) { reused_.push_back(std::move(blob)); }
-  /// Gives back the blob that was added last.
+  /// Frees the blob that was added last.
   void undo() { abandon(blobs_.size() - 1); }
 
   /// Whether there is enough for one transaction of an import.
   [[nodiscard]] bool is_full() const;
 
-  /// Makes the bytes durable, and under one store lock calls `take`, whose last act is to admit or
-  /// hold them, and then `look`. The rows are left for the caller to sync. More may be added
-  /// afterwards.
+  /// Makes the bytes durable. Then, under one store lock, it calls `take`, which must end by
+  /// admitting or holding them, and `look`. The caller syncs the rows, and may add more blobs.
   void commit(const Take& take, const std::function<void(Space&)>& look = {});
   /// Commits the blobs on their own.
   void hold();
@@ -55,7 +54,7 @@ class Staging {
   std::vector<StoredBlob> blobs_;
   std::vector<StoredBlob> reused_;
   std::uint64_t bytes_ = 0;
-  std::optional<std::uint64_t> room_;  ///< As it was before any of `blobs_`.
+  std::optional<std::uint64_t> room_;  ///< This much was free before any of `blobs_`.
 };
 
 }  // namespace driftless

@@ -1,10 +1,11 @@
+#include "node/entries/writing.h"
+
 #include <string_view>
 #include <unordered_map>
 
 #include "base/fail.h"
 #include "node/entries/change_batch.h"
 #include "node/entries/key_pages.h"
-#include "node/local_node.h"
 
 namespace driftless {
 namespace {
@@ -70,14 +71,14 @@ std::uint64_t remove_as_seen(Driver& driver, const SpaceId& space, std::span<con
 
 }  // namespace
 
-WriteResult LocalNode::write(SpaceId space, std::vector<Change> changes,
-                             const WriteOptions& options) {
+WriteResult write_changes(Driver& driver, SpaceId space, std::vector<Change> changes,
+                          const WriteOptions& options) {
   const std::vector<std::size_t> places = keep_last(changes);
   ProgressTracker tracker(options.patience);
-  ChangeBatch batch(driver_, space, options, tracker);
+  ChangeBatch batch(driver, space, options, tracker);
   batch.add(std::move(changes));
   WriteResult result = batch.commit();
-  driver_.sync();
+  driver.sync();
   if (options.describe && result.entries.size() != places.size()) {
     const std::vector<EntryInfo> distinct = std::exchange(result.entries, {});
     for (const std::size_t place : places) {
@@ -87,33 +88,21 @@ WriteResult LocalNode::write(SpaceId space, std::vector<Change> changes,
   return result;
 }
 
-EntryInfo LocalNode::write_stream(SpaceId space, Change change, const Source& source,
-                                  const WriteOptions& options) {
-  WriteOptions describing = options;
-  describing.describe = true;
-  ProgressTracker tracker(options.patience);
-  ChangeBatch batch(driver_, space, describing, tracker);
-  batch.add_stream(std::move(change), source);
-  WriteResult result = batch.commit();
-  driver_.sync();
-  return std::move(result.entries.front());
-}
-
-std::uint64_t LocalNode::remove_tree(SpaceId space, const std::string& prefix,
-                                     const WriteOptions& options) {
+std::uint64_t remove_tree(Driver& driver, SpaceId space, const std::string& prefix,
+                          const WriteOptions& options) {
   const WriteOptions quiet{.author = options.author, .describe = false};
   ProgressTracker tracker(options.patience);
   Ranges ranges = prefix_ranges(normal_prefix(prefix));
   Ranges forbidden;
   {
-    StoreLock lock(driver_);
+    StoreLock lock(driver);
     ranges = ranges & lock.space(space).config().follows();
     forbidden = ranges - lock.space(space).rights().writable;
   }
   // The keys that may not be deleted come first, so that a refusal comes before any change.
   std::uint64_t deleted = 0;
   for (const Ranges& part : {forbidden, ranges - forbidden}) {
-    for (KeyPages pages(driver_, space, part); !pages.done();) {
+    for (KeyPages pages(driver, space, part); !pages.done();) {
       std::vector<Change> changes;
       pages.next([&](const Space&, const KeyRow& row) {
         if (row.live()) {
@@ -125,10 +114,10 @@ std::uint64_t LocalNode::remove_tree(SpaceId space, const std::string& prefix,
                              .based_on = std::move(seen)});
         }
       });
-      deleted += remove_as_seen(driver_, space, changes, quiet, tracker);
+      deleted += remove_as_seen(driver, space, changes, quiet, tracker);
     }
   }
-  driver_.sync();
+  driver.sync();
   return deleted;
 }
 

@@ -23,7 +23,7 @@ bool is_taken(const std::vector<Info>& all, const std::string& name) {
   return std::ranges::find(all, name, &Info::name) != all.end();
 }
 
-/// `name` itself if it is free, or else with the lowest number that makes it so.
+/// Returns `name` if it is free, or else adds the lowest number that makes it free.
 template <class Info>
 std::string free_name(const std::vector<Info>& all, const std::string& name) {
   std::string candidate = name;
@@ -38,7 +38,7 @@ std::string free_name(const std::vector<Info>& all, const std::string& name) {
   return candidate;
 }
 
-/// By name, or else by id or the start of one. `noun` is also the command that lists them.
+/// Finds an item by its name, its id or the start of its id. `noun` is the command that lists them.
 template <class Info>
 Info find_named(const std::vector<Info>& all, const std::string& text, std::string_view noun) {
   // A whole id comes first, so that no name from a ticket can pass for another space's id.

@@ -1,17 +1,17 @@
-// Watching replication, and waiting for it.
+#include "node/spaces/replication.h"
+
 #include "base/fail.h"
 #include "base/text/ascii.h"
 #include "net/address.h"
 #include "node/dag/link_traversal.h"
 #include "node/describe.h"
 #include "node/entries/key_pages.h"
-#include "node/local_node.h"
 #include "node/spaces/names.h"
 
 namespace driftless {
 namespace {
 
-/// Takes all that a space receives from now on as a call's progress.
+/// Counts all that a space receives from now on as a call's progress.
 class Meter {
  public:
   Meter(Driver& driver, const SpaceId& space, ProgressTracker& tracker)
@@ -49,7 +49,7 @@ class KeyWatch {
     }
   }
 
-  /// Empty once all is here.
+  /// Returns what is still awaited, which is empty once everything is here.
   std::string pending(const Space& space) {
     const std::string key = in_quotes(options_.key);
     const Position position = position_of(options_.key);
@@ -93,7 +93,7 @@ class KeyWatch {
   LinkTraversal closure_;
 };
 
-/// Their addresses; an empty one stands for a neighbour that is behind a relay.
+/// Returns the neighbours' addresses. An empty one stands for a neighbour behind a relay.
 std::vector<std::string> neighbours_of(StoreLock& lock, const SpaceId& space) {
   std::vector<std::string> addresses;
   for (const PeerInfo& peer : lock.engine().peers(space)) {
@@ -104,8 +104,8 @@ std::vector<std::string> neighbours_of(StoreLock& lock, const SpaceId& space) {
   return addresses;
 }
 
-/// An offline node hangs up when its call ends, and its peers have just heard of its entries.
-/// A visit lasts until they have fetched the content too. False if the time runs out first.
+/// An offline node disconnects when its call ends, just after its peers have heard of its entries.
+/// This stays until they have fetched the content too. Returns false if the time runs out first.
 bool hand_over(Driver& driver, const SpaceId& space, const std::vector<std::string>& addresses,
                ProgressTracker& tracker) {
   bool reached = false;
@@ -200,7 +200,7 @@ void require_welcome(const SyncTask& task) {
   fail(task.refused > 0 ? ErrorCode::denied : ErrorCode::failed, "{}", reasons);
 }
 
-/// Of some held blobs, drops those that a peer holds and selects. Returns the bytes freed.
+/// Drops those of the blobs that a peer holds and selects. Returns the bytes freed.
 std::uint64_t drop_vouched(Driver& driver, const SpaceId& id, const std::vector<Hash>& hashes,
                            ProgressTracker& tracker) {
   const RunningTask task(driver, id, VouchTask{.hashes = hashes});
@@ -241,13 +241,13 @@ void gather_evictable(const ContentTracker& content, LinkTraversal& traversal,
 
 }  // namespace
 
-Status LocalNode::status(SpaceId space, const std::string& scope) {
+Status status_of(Driver& driver, SpaceId space, const std::string& scope) {
   const Range range = scope.empty() ? key_space() : Scope::parse(scope).range;
   // The queued work may be what stopped the space.
-  if (StoreLock(driver_).engine().failure(space).empty()) {
-    driver_.finish_urgent_work(space);
+  if (StoreLock(driver).engine().failure(space).empty()) {
+    driver.finish_urgent_work(space);
   }
-  StoreLock lock(driver_);
+  StoreLock lock(driver);
   const Space& in = lock.space(space);
   const Summary summary = in.index().summary(range);
   const Totals& totals = in.totals();
@@ -266,20 +266,20 @@ Status LocalNode::status(SpaceId space, const std::string& scope) {
           .shared_identity = lock.engine().has_twin(steady_now())};
 }
 
-SyncResult LocalNode::sync(SpaceId space, const SyncOptions& options) {
-  SyncTask outcome = task_for(StoreLock(driver_).space(space), options);
+SyncResult sync_space(Driver& driver, SpaceId space, const SyncOptions& options) {
+  SyncTask outcome = task_for(StoreLock(driver).space(space), options);
   ProgressTracker tracker(options.patience);
-  Meter meter(driver_, space, tracker);
+  Meter meter(driver, space, tracker);
   {
-    const RunningTask task(driver_, space, outcome);
+    const RunningTask task(driver, space, outcome);
     task.await(tracker, [&](StoreLock& lock) {
       meter.read(lock);
       outcome = *task;
       return outcome.done;
     });
   }
-  driver_.finish_work(space);
-  driver_.sync();
+  driver.finish_work(space);
+  driver.sync();
   require_welcome(outcome);
   if (!outcome.done) {
     // A session adds its counts only when it ends.
@@ -288,30 +288,30 @@ SyncResult LocalNode::sync(SpaceId space, const SyncOptions& options) {
     result.bytes_received = std::max(result.bytes_received, tracker.progress().bytes);
     result.errors.emplace_back("timed out");
   }
-  outcome.result.missing = StoreLock(driver_).space(space).totals().missing;
+  outcome.result.missing = StoreLock(driver).space(space).totals().missing;
   return std::move(outcome.result);
 }
 
-WaitResult LocalNode::wait(SpaceId space, const WaitOptions& options) {
+WaitResult wait_for(Driver& driver, SpaceId space, const WaitOptions& options) {
   if (options.key.empty() && !options.hash.empty()) {
     fail(ErrorCode::invalid, "a wait for a hash needs the key that is to have it");
   }
   ProgressTracker tracker(options.patience, ProgressTracker::Stall::endure);
   std::string pending;
   if (!options.key.empty()) {
-    pending = wait_for_key(driver_, space, options, tracker);
+    pending = wait_for_key(driver, space, options, tracker);
   }
   if (pending.empty() && (options.key.empty() || options.copies > 0)) {
-    pending = wait_for_peers(driver_, space, options, tracker);
+    pending = wait_for_peers(driver, space, options, tracker);
   }
   return {.done = pending.empty(),
           .pending = pending.empty() ? "" : "still waiting for " + pending,
-          .status = status(space, "")};
+          .status = status_of(driver, space, "")};
 }
 
-Explanation LocalNode::why(SpaceId space, const std::string& key) {
-  driver_.finish_urgent_work(space);
-  StoreLock lock(driver_);
+Explanation explain_key(Driver& driver, SpaceId space, const std::string& key) {
+  driver.finish_urgent_work(space);
+  StoreLock lock(driver);
   const Space& in = lock.space(space);
   const KeyRow row = live_row(in, key);
   const Entry& entry = row.slots.front().entry;
@@ -342,9 +342,10 @@ Explanation LocalNode::why(SpaceId space, const std::string& key) {
   return {.state = "held", .next = "The content is here.", .done = entry.size, .size = entry.size};
 }
 
-std::uint64_t LocalNode::evict(SpaceId space, const std::string& prefix, const Patience& patience) {
-  KeyPages pages(driver_, space, prefix_ranges(normal_prefix(prefix)));
-  driver_.finish_work(space);
+std::uint64_t evict_content(Driver& driver, SpaceId space, const std::string& prefix,
+                            const Patience& patience) {
+  KeyPages pages(driver, space, prefix_ranges(normal_prefix(prefix)));
+  driver.finish_work(space);
   ProgressTracker tracker(patience);
   std::optional<RunningTask<StayTask>> stay;
   LinkTraversal traversal;
@@ -358,20 +359,20 @@ std::uint64_t LocalNode::evict(SpaceId space, const std::string& prefix, const P
         }
       });
     }
-    gather_evictable(StoreLock(driver_).space(space).content(), traversal, hashes);
+    gather_evictable(StoreLock(driver).space(space).content(), traversal, hashes);
     if (hashes.size() == limits::ask_page ||
         (pages.done() && traversal.done() && !hashes.empty())) {
       if (!stay) {
-        stay.emplace(driver_, space, StayTask{});
+        stay.emplace(driver, space, StayTask{});
       }
-      const std::uint64_t bytes = drop_vouched(driver_, space, hashes, tracker);
+      const std::uint64_t bytes = drop_vouched(driver, space, hashes, tracker);
       freed += bytes;
       tracker.advance(hashes.size(), bytes);
       hashes.clear();
     }
     tracker.check();
   }
-  driver_.collect(Collector::Reason::routine);
+  driver.collect(Collector::Reason::routine);
   return freed;
 }
 

@@ -1,3 +1,4 @@
+// A node's own choices about a space: its policy, scopes and pinned peers.
 #pragma once
 
 #include <functional>
@@ -14,8 +15,13 @@ void reconfigure(Driver& driver, const SpaceId& space,
 /// subscribers.
 void settle_rules(Driver& driver, const SpaceId& space);
 
-/// These two do nothing if it is there already.
+/// These two do nothing if the scope or the peer is there already.
 void add_scope_to(SpaceConfig& config, const std::string& scope);
 void pin_peer(SpaceConfig& config, const std::string& address);
+/// Returns whether the address was pinned.
+bool unpin(SpaceConfig& config, const std::string& address);
+
+PolicyInfo policy_in(const SpaceConfig& config);
+CodecSet parse_codecs(const std::vector<std::string>& names);
 
 }  // namespace driftless

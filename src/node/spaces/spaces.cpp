@@ -1,33 +1,11 @@
-// Making, joining, leaving and dropping spaces, and moving their owner keys.
+#include "node/spaces/spaces.h"
+
 #include "node/describe.h"
-#include "node/local_node.h"
 #include "node/spaces/names.h"
 #include "node/spaces/rules.h"
 
 namespace driftless {
 namespace {
-
-std::vector<SpaceInfo> spaces_in(const Store& store) {
-  std::vector<SpaceInfo> all;
-  for (const auto& [id, space] : store.spaces()) {
-    all.push_back(describe(*space));
-  }
-  std::ranges::sort(all, {}, &SpaceInfo::name);
-  return all;
-}
-
-void require_free(const Store& store, const std::string& name) {
-  check_name(name);
-  if (is_taken(spaces_in(store), name)) {
-    fail(ErrorCode::invalid, "there is already a space named {}; choose another name",
-         in_quotes(name));
-  }
-}
-
-/// For a space that comes with another node's name for it.
-std::string local_name(const Store& store, const std::string& theirs) {
-  return free_name(spaces_in(store), theirs.empty() ? "space" : theirs);
-}
 
 void pin_for_join(SpaceConfig& config, const Ticket& ticket, const JoinOptions& options,
                   bool new_ticket) {
@@ -76,33 +54,32 @@ SpaceConfig config_for_join(const Store& store, const Ticket& ticket, const Join
   return config;
 }
 
-const Seed& owner_key_in(const SpaceConfig& config) {
-  if (!config.owner_key) {
-    fail(ErrorCode::denied, "the owner key of {} is not on this node", in_quotes(config.name));
-  }
-  return *config.owner_key;
-}
-
 }  // namespace
 
-SpaceInfo LocalNode::create_space(const std::string& name) {
-  StoreLock lock(driver_);
-  Store& store = lock.store();
-  require_free(store, name);
-  SpaceInfo info = describe(own_space(store, name, store.environment().random.seed()));
-  lock.commit();
-  return info;
+std::vector<SpaceInfo> spaces_in(const Store& store) {
+  std::vector<SpaceInfo> all;
+  for (const auto& [id, space] : store.spaces()) {
+    all.push_back(describe(*space));
+  }
+  std::ranges::sort(all, {}, &SpaceInfo::name);
+  return all;
 }
 
-std::vector<SpaceInfo> LocalNode::spaces() { return spaces_in(StoreLock(driver_).store()); }
-
-SpaceInfo LocalNode::find_space(const std::string& text) {
-  return find_named(spaces(), text, "space");
+void require_free(const Store& store, const std::string& name) {
+  check_name(name);
+  if (is_taken(spaces_in(store), name)) {
+    fail(ErrorCode::invalid, "there is already a space named {}; choose another name",
+         in_quotes(name));
+  }
 }
 
-SpaceInfo LocalNode::join(const std::string& ticket, const JoinOptions& options) {
+std::string local_name(const Store& store, const std::string& theirs) {
+  return free_name(spaces_in(store), theirs.empty() ? "space" : theirs);
+}
+
+SpaceInfo join_by_ticket(Driver& driver, const std::string& ticket, const JoinOptions& options) {
   const Ticket parsed = Ticket::parse(ticket);
-  StoreLock lock(driver_);
+  StoreLock lock(driver);
   Store& store = lock.store();
   const bool repeated = store.find(parsed.space) != nullptr;
   SpaceConfig config = config_for_join(store, parsed, options);
@@ -115,49 +92,8 @@ SpaceInfo LocalNode::join(const std::string& ticket, const JoinOptions& options)
   SpaceInfo info = describe(space);
   lock.commit();
   if (repeated) {
-    settle_rules(driver_, info.id);
+    settle_rules(driver, info.id);
   }
-  return info;
-}
-
-void LocalNode::leave_space(SpaceId space) {
-  reconfigure(driver_, space, [](SpaceConfig& config) { config.left = true; });
-}
-
-void LocalNode::resume_space(SpaceId space) {
-  StoreLock(driver_).engine().resume(space);
-  reconfigure(driver_, space, [](SpaceConfig& config) { config.left = false; });
-}
-
-void LocalNode::drop_space(SpaceId space) {
-  StoreLock lock(driver_);
-  lock.engine().forget(lock.space(space).id());
-  lock.store().drop_space(space);
-  lock.commit();
-  driver_.collect(Collector::Reason::routine);
-}
-
-std::string LocalNode::export_space_key(SpaceId space) {
-  StoreLock lock(driver_);
-  const SpaceConfig& config = lock.space(space).config();
-  return ExportedKey{ExportedKey::Kind::owner, config.name, owner_key_in(config)}.text();
-}
-
-void LocalNode::remove_space_key(SpaceId space) {
-  // A revocation that is still being carried out needs the key.
-  driver_.finish_work(space);
-  reconfigure(driver_, space, [](SpaceConfig& config) {
-    owner_key_in(config);
-    config.owner_key.reset();
-  });
-}
-
-SpaceInfo LocalNode::import_space_key(const std::string& exported) {
-  const ExportedKey key = ExportedKey::parse(ExportedKey::Kind::owner, exported);
-  StoreLock lock(driver_);
-  SpaceInfo info =
-      describe(own_space(lock.store(), local_name(lock.store(), key.name), key.seed, false));
-  lock.commit();
   return info;
 }
 

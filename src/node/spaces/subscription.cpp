@@ -1,9 +1,9 @@
-// A space's events: the durable ones from its feed, and the transient ones in their places between.
+#include "node/spaces/subscription.h"
+
 #include <map>
 
 #include "base/fail.h"
 #include "node/describe.h"
-#include "node/local_node.h"
 
 namespace driftless {
 namespace {
@@ -175,10 +175,10 @@ class FeedSubscription final : public Subscription {
 
 }  // namespace
 
-std::unique_ptr<Subscription> LocalNode::subscribe(SpaceId space,
-                                                   std::optional<std::uint64_t> since,
-                                                   bool transient) {
-  return std::make_unique<FeedSubscription>(driver_, space, since, transient);
+std::unique_ptr<Subscription> subscribe_to_feed(Driver& driver, SpaceId space,
+                                                std::optional<std::uint64_t> since,
+                                                bool transient) {
+  return std::make_unique<FeedSubscription>(driver, space, since, transient);
 }
 
 }  // namespace driftless

@@ -54,7 +54,7 @@ class ExportDirectory {
   Descriptor parent_;
   std::string parent_path_;
   ExportSync sync_;
-  std::string path_;  ///< The one in hand, in full, for messages.
+  std::string path_;  ///< Messages name this full path of the current file.
 };
 
 }  // namespace driftless

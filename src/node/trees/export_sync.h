@@ -16,15 +16,15 @@ class ExportSync {
  public:
   /// Call this before writing in a directory. `path` is its absolute path.
   void enter(const Descriptor& directory, const std::string& path);
-  /// A file in the directory that was entered last has all its bytes.
+  /// Call this when a file in the directory that was entered last has all its bytes.
   void written(const Descriptor& file, const std::string& path) const;
   /// Returns once all that was written is durable, names included.
   void finish() const;
 
  private:
   struct FileSystem {
-    /// Opened before any write, since a sync reports only the errors after that. It is empty if
-    /// no directory there could be read.
+    /// This is opened before any write, since a sync reports only later errors. It is empty if no
+    /// directory there could be read.
     Descriptor directory;
     std::string path;
     bool is_fuse = false;

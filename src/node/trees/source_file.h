@@ -20,7 +20,7 @@ class SourceFile {
   /// `name` is in `directory`, and is not followed if it is a symlink. `path` is for messages.
   SourceFile(const Descriptor& directory, const std::string& name, std::string path);
 
-  /// As it was when the file was opened.
+  /// Returns the size that the file had when it was opened.
   [[nodiscard]] std::uint64_t size() const { return size_; }
   /// Reads from the start. It must not outlive the file.
   [[nodiscard]] Source source() const;
@@ -35,11 +35,11 @@ class SourceFile {
 
 /// Throws `invalid` unless `path` is absolute.
 void require_absolute(const std::string& path);
-/// It borrows `bytes`.
+/// The source borrows `bytes`.
 Source source_of(ByteView bytes);
 /// Appends until `bytes` has `size` or the source ends.
 void read_up_to(const Source& source, std::size_t size, Bytes& bytes);
-/// The BLAKE3 of all that the source gives.
+/// Returns the BLAKE3 hash of all that the source gives.
 Hash hash_stream(const Source& source);
 
 /// `name` may be absolute, and `directory` then `AT_FDCWD`.

@@ -1,10 +1,10 @@
-// Copies a space's winners out as files.
+#include "node/trees/tree_export.h"
+
 #include <climits>
 
 #include "base/fail.h"
 #include "node/entries/blob_reader.h"
 #include "node/entries/key_pages.h"
-#include "node/local_node.h"
 #include "node/trees/export_directory.h"
 
 namespace driftless {
@@ -100,7 +100,7 @@ class TreeExport {
     return winner.blob && read_held(driver_, space_, *winner.blob, range, sink, tracker_);
   }
 
-  /// The inverse of an import under the same prefix. The prefix's own key keeps its name.
+  /// Reverses what an import under the same prefix does. The prefix's own key keeps its name.
   [[nodiscard]] std::string path_of(const std::string& key) const {
     if (prefix_.empty()) {
       return key;
@@ -118,11 +118,11 @@ class TreeExport {
 
 }  // namespace
 
-TreeResult LocalNode::export_tree(SpaceId space, const std::string& directory,
-                                  const TreeOptions& options) {
+TreeResult export_tree(Driver& driver, SpaceId space, const std::string& directory,
+                       const TreeOptions& options) {
   // Also refuses an unknown space before any directory is made.
-  driver_.finish_urgent_work(space);
-  return TreeExport(driver_, space, directory, options).run();
+  driver.finish_urgent_work(space);
+  return TreeExport(driver, space, directory, options).run();
 }
 
 }  // namespace driftless

@@ -1,4 +1,5 @@
-// Copies a directory into a space.
+#include "node/trees/tree_import.h"
+
 #include <fcntl.h>
 
 #include <cerrno>
@@ -7,7 +8,6 @@
 #include "base/fail.h"
 #include "base/files/paths.h"
 #include "node/entries/change_batch.h"
-#include "node/local_node.h"
 #include "node/trees/source_file.h"
 #include "platform/host.h"
 
@@ -120,16 +120,16 @@ Ranges writable_in(const Space& space) {
 
 }  // namespace
 
-TreeResult LocalNode::import_tree(SpaceId space, const std::string& directory,
-                                  const TreeOptions& options) {
+TreeResult import_tree(Driver& driver, SpaceId space, const std::string& directory,
+                       const TreeOptions& options, const std::string& node_directory) {
   require_absolute(directory);
-  TreeWalk walk(directory, normal_prefix(options.prefix), directory_);
+  TreeWalk walk(directory, normal_prefix(options.prefix), node_directory);
   const WriteOptions builder{.skip_unchanged = true, .describe = false};
   ProgressTracker tracker(options.patience);
-  ChangeBatch batch(driver_, space, builder, tracker);
+  ChangeBatch batch(driver, space, builder, tracker);
 
   // The import is many transactions, so whatever would refuse it is looked for before the first.
-  const Ranges writable = writable_in(StoreLock(driver_).space(space));
+  const Ranges writable = writable_in(StoreLock(driver).space(space));
   std::uint64_t total_bytes = 0;
   walk.run([&](const Found& found) {
     if (!writable.contains(position_of(found.key))) {
@@ -161,7 +161,7 @@ TreeResult LocalNode::import_tree(SpaceId space, const std::string& directory,
     }
   });
   commit();
-  driver_.sync();
+  driver.sync();
   return result;
 }
 

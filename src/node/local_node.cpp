@@ -1,0 +1,424 @@
+#include "node/local_node.h"
+
+#include "base/fail.h"
+#include "base/text/ascii.h"
+#include "net/address.h"
+#include "node/bundles/bundle_export.h"
+#include "node/bundles/bundle_import.h"
+#include "node/bundles/inventory.h"
+#include "node/dag/blocks.h"
+#include "node/describe.h"
+#include "node/entries/change_batch.h"
+#include "node/entries/lending.h"
+#include "node/entries/reading.h"
+#include "node/entries/writing.h"
+#include "node/spaces/names.h"
+#include "node/spaces/replication.h"
+#include "node/spaces/rules.h"
+#include "node/spaces/spaces.h"
+#include "node/spaces/subscription.h"
+#include "node/trees/tree_export.h"
+#include "node/trees/tree_import.h"
+#include "node/verification.h"
+
+namespace driftless {
+namespace {
+
+const Seed& owner_key_in(const SpaceConfig& config) {
+  if (!config.owner_key) {
+    fail(ErrorCode::denied, "the owner key of {} is not on this node", in_quotes(config.name));
+  }
+  return *config.owner_key;
+}
+
+}  // namespace
+
+NodeInfo LocalNode::info() {
+  NodeInfo info = driver_.info();
+  info.directory = directory_;
+  return info;
+}
+
+void LocalNode::configure(const Settings& settings) { driver_.configure(settings); }
+
+std::vector<std::string> LocalNode::verify(std::optional<SpaceId> space, bool repair,
+                                           const Patience& patience) {
+  return verify_node(driver_, space, repair, patience);
+}
+
+std::uint64_t LocalNode::gc() { return driver_.collect(Collector::Reason::asked); }
+
+void LocalNode::write_notes(const std::vector<Note>& notes) {
+  {
+    StoreLock lock(driver_);
+    Table& table = lock.store().tables().notes;
+    for (const Note& note : notes) {
+      note.value ? table.put(note.name, *note.value) : table.erase(note.name);
+    }
+    lock.store().database().commit();
+  }
+  driver_.sync();
+}
+
+std::vector<Note> LocalNode::read_notes(const std::string& prefix, const std::string& after,
+                                        std::uint64_t limit) {
+  Interval<Bytes> range = starting_with(prefix);
+  if (!after.empty()) {
+    range.begin = std::max(range.begin, just_after(after));
+  }
+  std::vector<Note> notes;
+  if (limit > 0) {
+    for (auto& [name, value] : StoreLock(driver_).store().tables().notes.first(limit, range)) {
+      notes.push_back({std::move(name), std::move(value)});
+    }
+  }
+  return notes;
+}
+
+AuthorInfo LocalNode::create_author(const std::string& name) {
+  StoreLock lock(driver_);
+  AuthorInfo author = lock.store().authors().add(name, lock.store().environment().random.seed());
+  lock.commit();
+  return author;
+}
+
+std::vector<AuthorInfo> LocalNode::authors() {
+  std::vector<AuthorInfo> all = StoreLock(driver_).store().authors().all();
+  std::ranges::sort(all, {}, &AuthorInfo::name);
+  return all;
+}
+
+AuthorInfo LocalNode::find_author(const std::string& text) {
+  std::vector<AuthorInfo> all = authors();
+  if (is_whole_id(text)) {
+    const AuthorId id = AuthorId::parse(lower_case(text));
+    const auto own = std::ranges::find(all, id, &AuthorInfo::id);
+    return own != all.end() ? *own : AuthorInfo{.id = id};
+  }
+  return find_named(all, text, "author");
+}
+
+std::string LocalNode::export_author(AuthorId author) {
+  const Seed seed = StoreLock(driver_).store().authors().key_of(author).seed();
+  return ExportedKey{ExportedKey::Kind::author, find_author(author.hex()).name, seed}.text();
+}
+
+AuthorInfo LocalNode::import_author(const std::string& exported) {
+  const ExportedKey key = ExportedKey::parse(ExportedKey::Kind::author, exported);
+  StoreLock lock(driver_);
+  Authors& known = lock.store().authors();
+  AuthorInfo author = known.add(free_name(known.all(), key.name), key.seed);
+  lock.commit();
+  return author;
+}
+
+void LocalNode::set_default_author(AuthorId author) {
+  StoreLock lock(driver_);
+  lock.store().authors().set_default(author);
+  lock.commit();
+}
+
+void LocalNode::remove_author(AuthorId author) {
+  StoreLock lock(driver_);
+  lock.store().authors().remove(author);
+  lock.commit();
+}
+
+SpaceInfo LocalNode::create_space(const std::string& name) {
+  StoreLock lock(driver_);
+  Store& store = lock.store();
+  require_free(store, name);
+  SpaceInfo info = describe(own_space(store, name, store.environment().random.seed()));
+  lock.commit();
+  return info;
+}
+
+std::vector<SpaceInfo> LocalNode::spaces() { return spaces_in(StoreLock(driver_).store()); }
+
+SpaceInfo LocalNode::find_space(const std::string& text) {
+  return find_named(spaces(), text, "space");
+}
+
+SpaceInfo LocalNode::join(const std::string& ticket, const JoinOptions& options) {
+  return join_by_ticket(driver_, ticket, options);
+}
+
+void LocalNode::leave_space(SpaceId space) {
+  reconfigure(driver_, space, [](SpaceConfig& config) { config.left = true; });
+}
+
+void LocalNode::resume_space(SpaceId space) {
+  StoreLock(driver_).engine().resume(space);
+  reconfigure(driver_, space, [](SpaceConfig& config) { config.left = false; });
+}
+
+void LocalNode::drop_space(SpaceId space) {
+  StoreLock lock(driver_);
+  lock.engine().forget(lock.space(space).id());
+  lock.store().drop_space(space);
+  lock.commit();
+  driver_.collect(Collector::Reason::routine);
+}
+
+std::string LocalNode::export_space_key(SpaceId space) {
+  StoreLock lock(driver_);
+  const SpaceConfig& config = lock.space(space).config();
+  return ExportedKey{ExportedKey::Kind::owner, config.name, owner_key_in(config)}.text();
+}
+
+void LocalNode::remove_space_key(SpaceId space) {
+  // A revocation that is still being carried out needs the key.
+  driver_.finish_work(space);
+  reconfigure(driver_, space, [](SpaceConfig& config) {
+    owner_key_in(config);
+    config.owner_key.reset();
+  });
+}
+
+SpaceInfo LocalNode::import_space_key(const std::string& exported) {
+  const ExportedKey key = ExportedKey::parse(ExportedKey::Kind::owner, exported);
+  StoreLock lock(driver_);
+  SpaceInfo info =
+      describe(own_space(lock.store(), local_name(lock.store(), key.name), key.seed, false));
+  lock.commit();
+  return info;
+}
+
+InviteInfo LocalNode::invite(SpaceId space, Access access, const std::string& prefix) {
+  StoreLock lock(driver_);
+  Ticket ticket = issue_invite(lock.space(space), access, prefix);
+  ticket.addresses = lock.addresses();
+  lock.commit();
+  return {.id = ticket.chain.back().id(space),
+          .access = access,
+          .prefix = normal_prefix(prefix),
+          .ticket = ticket.text()};
+}
+
+std::vector<InviteInfo> LocalNode::invites(SpaceId space) {
+  StoreLock lock(driver_);
+  const AccessList& access_list = lock.space(space).access_list();
+  std::vector<InviteInfo> all;
+  for (const auto& [id, issued] : access_list.grants()) {
+    if (issued.grant.role == Role::invite) {
+      all.push_back({.id = id,
+                     .access = issued.grant.access,
+                     .prefix = issued.grant.prefix,
+                     .revoked = access_list.is_closed(id) || access_list.voided_by(id)});
+    }
+  }
+  return all;
+}
+
+void LocalNode::revoke_invite(SpaceId space, GrantId invite) {
+  driver_.finish_work(space);
+  StoreLock lock(driver_);
+  close_invite(lock.space(space), invite);
+  lock.commit();
+}
+
+std::vector<MemberInfo> LocalNode::members(SpaceId space) {
+  StoreLock lock(driver_);
+  std::vector<MemberInfo> all;
+  const Space& in = lock.space(space);
+  for (auto& [node, member] : members_of(in, lock.engine().peers(space))) {
+    all.push_back(std::move(member));
+  }
+  return all;
+}
+
+std::vector<MemberInfo> LocalNode::dependants(SpaceId space, NodeId member) {
+  StoreLock lock(driver_);
+  const Space& in = lock.space(space);
+  const auto all = members_of(in, lock.engine().peers(space));
+  std::vector<MemberInfo> cut_off;
+  for (const NodeId& node : dependants_of(in, member)) {
+    cut_off.push_back(all.at(node));
+  }
+  return cut_off;
+}
+
+void LocalNode::revoke_member(SpaceId space, NodeId member) {
+  driver_.finish_work(space);
+  StoreLock lock(driver_);
+  driftless::revoke_member(lock.space(space), member);
+  lock.commit();
+}
+
+WriteResult LocalNode::write(SpaceId space, std::vector<Change> changes,
+                             const WriteOptions& options) {
+  return write_changes(driver_, space, std::move(changes), options);
+}
+
+EntryInfo LocalNode::write_stream(SpaceId space, Change change, const Source& source,
+                                  const WriteOptions& options) {
+  WriteOptions describing = options;
+  describing.describe = true;
+  ProgressTracker tracker(options.patience);
+  ChangeBatch batch(driver_, space, describing, tracker);
+  batch.add_stream(std::move(change), source);
+  WriteResult result = batch.commit();
+  driver_.sync();
+  return std::move(result.entries.front());
+}
+
+std::uint64_t LocalNode::remove_tree(SpaceId space, const std::string& prefix,
+                                     const WriteOptions& options) {
+  return driftless::remove_tree(driver_, space, prefix, options);
+}
+
+TreeResult LocalNode::import_tree(SpaceId space, const std::string& directory,
+                                  const TreeOptions& options) {
+  return driftless::import_tree(driver_, space, directory, options, directory_);
+}
+
+std::vector<bool> LocalNode::lend(SpaceId space, const std::vector<Loan>& loans) {
+  return lend_files(driver_, space, loans);
+}
+
+void LocalNode::reclaim(SpaceId space, const std::string& cid) {
+  reclaim_content(driver_, space, cid);
+}
+
+void LocalNode::list(SpaceId space, const Query& query,
+                     const std::function<bool(const EntryInfo&)>& visit) {
+  list_entries(driver_, space, query, visit);
+}
+
+std::vector<EntryInfo> LocalNode::heads(SpaceId space, const std::string& key) {
+  check_key(key);
+  StoreLock lock(driver_);
+  const Space& in = lock.space(space);
+  const KeyRow row = in.index().row(position_of(key));
+  std::vector<EntryInfo> found;
+  for (const Slot& head : row.heads()) {
+    found.push_back(describe(in, row, head));
+  }
+  return found;
+}
+
+EntryInfo LocalNode::read(SpaceId space, const std::string& key, const Sink& sink,
+                          const ReadOptions& options) {
+  return read_content(driver_, space, key, sink, options);
+}
+
+TreeResult LocalNode::export_tree(SpaceId space, const std::string& directory,
+                                  const TreeOptions& options) {
+  return driftless::export_tree(driver_, space, directory, options);
+}
+
+std::unique_ptr<Subscription> LocalNode::subscribe(SpaceId space,
+                                                   std::optional<std::uint64_t> since,
+                                                   bool transient) {
+  return subscribe_to_feed(driver_, space, since, transient);
+}
+
+BlockInfo LocalNode::put_block(SpaceId space, const std::string& bytes,
+                               const BlockOptions& options) {
+  return driftless::put_block(driver_, space, bytes, options);
+}
+
+BlockInfo LocalNode::read_block(SpaceId space, const std::string& cid, const Sink& sink,
+                                const Patience& patience) {
+  return driftless::read_block(driver_, space, cid, sink, patience);
+}
+
+DagInfo LocalNode::import_car(SpaceId space, const std::string& key, const Source& source,
+                              const std::string& root, const Patience& patience) {
+  return driftless::import_car(driver_, space, key, source, root, patience);
+}
+
+DagInfo LocalNode::export_car(SpaceId space, const std::string& key, const Sink& sink,
+                              const Patience& patience) {
+  return driftless::export_car(driver_, space, key, sink, patience);
+}
+
+BundleInfo LocalNode::export_inventory(SpaceId space, const Sink& sink, const Patience& patience) {
+  return driftless::export_inventory(driver_, space, sink, patience);
+}
+
+BundleInfo LocalNode::export_bundle(SpaceId space, const Sink& sink, const BundleOptions& options) {
+  return driftless::export_bundle(driver_, space, sink, options);
+}
+
+BundleInfo LocalNode::import_bundle(SpaceId space, const Source& source, const Patience& patience) {
+  return driftless::import_bundle(driver_, space, source, patience);
+}
+
+PolicyInfo LocalNode::policy(SpaceId space) {
+  return policy_in(StoreLock(driver_).space(space).config());
+}
+
+PolicyInfo LocalNode::set_policy(SpaceId space, const PolicyInfo& policy) {
+  PolicyInfo result;
+  reconfigure(driver_, space, [&](SpaceConfig& config) {
+    if (!policy.policy.empty()) {
+      config.policy = Policy::parse(policy.policy);
+    }
+    if (!policy.links.empty()) {
+      config.links = parse_codecs(policy.links);
+    }
+    result = policy_in(config);
+  });
+  settle_rules(driver_, space);
+  return result;
+}
+
+std::vector<std::string> LocalNode::scopes(SpaceId space) {
+  StoreLock lock(driver_);
+  std::vector<std::string> texts;
+  std::ranges::transform(lock.space(space).config().scopes, std::back_inserter(texts),
+                         &Scope::text);
+  return texts;
+}
+
+void LocalNode::add_scope(SpaceId space, const std::string& scope) {
+  reconfigure(driver_, space, [&](SpaceConfig& config) { add_scope_to(config, scope); });
+  settle_rules(driver_, space);
+}
+
+void LocalNode::remove_scope(SpaceId space, const std::string& scope) {
+  const std::string text = Scope::parse(scope).text;
+  reconfigure(driver_, space, [&](SpaceConfig& config) {
+    if (std::erase_if(config.scopes, [&](const Scope& each) { return each.text == text; }) == 0) {
+      fail(ErrorCode::not_found, "{} is not one of this node's scopes; see 'driftless scope ls'",
+           in_quotes(text));
+    }
+  });
+  settle_rules(driver_, space);
+}
+
+void LocalNode::add_peer(SpaceId space, const std::string& address) {
+  reconfigure(driver_, space, [&](SpaceConfig& config) { pin_peer(config, address); });
+}
+
+void LocalNode::remove_peer(SpaceId space, const std::string& address) {
+  reconfigure(driver_, space, [&](SpaceConfig& config) {
+    if (!unpin(config, Address::parse(address).text())) {
+      fail(ErrorCode::not_found, "{} was not added as a peer; see 'driftless peer ls'",
+           in_quotes(address));
+    }
+  });
+}
+
+Status LocalNode::status(SpaceId space, const std::string& scope) {
+  return status_of(driver_, space, scope);
+}
+
+SyncResult LocalNode::sync(SpaceId space, const SyncOptions& options) {
+  return sync_space(driver_, space, options);
+}
+
+WaitResult LocalNode::wait(SpaceId space, const WaitOptions& options) {
+  return wait_for(driver_, space, options);
+}
+
+Explanation LocalNode::why(SpaceId space, const std::string& key) {
+  return explain_key(driver_, space, key);
+}
+
+std::uint64_t LocalNode::evict(SpaceId space, const std::string& prefix, const Patience& patience) {
+  return evict_content(driver_, space, prefix, patience);
+}
+
+}  // namespace driftless

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "driftless/node.h"
+#include "node/driver/driver.h"
+
+namespace driftless {
+
+/// Gives the durable events from a space's feed, and the transient ones in their places between.
+std::unique_ptr<Subscription> subscribe_to_feed(Driver& driver, SpaceId space,
+                                                std::optional<std::uint64_t> since, bool transient);
+
+}  // namespace driftless
