@@ -10,7 +10,7 @@ namespace driftless {
 using Bytes = std::string;
 using ByteView = std::string_view;
 
-/// What some editors put before UTF-8 text.
+/// Some editors put this before UTF-8 text.
 constexpr ByteView byte_order_mark = "\xEF\xBB\xBF";
 
 constexpr std::uint64_t kib = 1024;

@@ -19,7 +19,7 @@ inline Instant steady_now() {
   return std::chrono::time_point_cast<Duration>(std::chrono::steady_clock::now());
 }
 
-/// The time at which `timeout` from now is over: `never` without one. Any length will do.
+/// Returns the time at which a timeout of any length ends, or `never` if there is no timeout.
 inline Instant deadline_after(std::optional<std::chrono::milliseconds> timeout) {
   constexpr std::chrono::years longest(100);
   if (!timeout || *timeout > longest) {

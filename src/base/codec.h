@@ -19,14 +19,14 @@ class Encoder {
     return *this;
   }
   Encoder& flag(bool value) { return byte(value ? 1 : 0); }
-  /// Unsigned LEB128.
+  /// Writes unsigned LEB128.
   Encoder& varint(std::uint64_t value) {
     for (; value >= 0x80; value >>= 7U) {
       byte(static_cast<std::uint8_t>(value | 0x80U));
     }
     return byte(static_cast<std::uint8_t>(value));
   }
-  /// Big-endian, so that byte order is numeric order.
+  /// Writes the highest byte first, so that byte order is numeric order.
   Encoder& fixed64(std::uint64_t value) {
     for (unsigned shift = 64; shift > 0; shift -= 8) {
       byte(static_cast<std::uint8_t>(value >> (shift - 8)));
@@ -37,13 +37,13 @@ class Encoder {
     out_.append(bytes);
     return *this;
   }
-  /// With its length in front.
+  /// Writes the length and then the bytes.
   Encoder& sized(ByteView bytes) { return varint(bytes.size()).raw(bytes); }
   template <class Tag>
   Encoder& id(const Id<Tag>& value) {
     return raw(value.bytes());
   }
-  /// Front coding: the length shared with `previous`, then the rest.
+  /// Uses front coding: it writes the length that is shared with `previous`, and then the rest.
   Encoder& after(ByteView previous, ByteView bytes);
 
   [[nodiscard]] ByteView view() const { return out_; }
@@ -72,7 +72,7 @@ class Decoder {
   std::uint64_t varint();
   std::uint64_t fixed64();
   ByteView sized() { return raw(varint()); }
-  /// The length of a list that follows; refused if it is over `limit` or cannot fit in the input.
+  /// Reads the length of a list. Throws if it is over `limit` or the list cannot fit in the input.
   std::size_t count(std::uint64_t limit = UINT64_MAX);
   template <class IdType>
   IdType id() {

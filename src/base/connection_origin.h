@@ -1,4 +1,4 @@
-// Which connection gives way when too many wait: a flood from one host displaces only its own.
+// These choose the connection to drop when too many wait, so that a host displaces only its own.
 #pragma once
 
 #include <algorithm>
@@ -10,11 +10,11 @@
 
 namespace driftless {
 
-/// What one party controls of a numeric HOST:PORT: an IPv4 address, or the first half of an IPv6
-/// one. The result is good only for comparing.
+/// Returns the part of a numeric HOST:PORT that one party controls: an IPv4 address, or the first
+/// half of an IPv6 address. The result is good only for comparing.
 std::string origin_of(std::string_view address);
 
-/// The first of those in `waiting` whose origin has the most there. `waiting` is not empty.
+/// Finds the first item whose origin has the most items in `waiting`, which must not be empty.
 template <class Range, class Origin>
 auto first_of_busiest_origin(Range& waiting, Origin origin) {
   std::map<std::string_view, std::size_t> counts;

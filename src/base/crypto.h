@@ -23,10 +23,10 @@ To id_cast(const Id<Tag>& id) {
 }
 
 Digest blake3(ByteView bytes);
-/// The hash of the parts, joined.
+/// Hashes the parts as if they were joined.
 Digest blake3(std::initializer_list<ByteView> parts);
 
-/// What a digest is for. Digests of different domains never coincide, nor with a plain hash.
+/// Names what a digest is for. Its digests never equal a plain hash or those of another domain.
 class Domain {
  public:
   /// `name` has at most 32 bytes; padded with zeros, it is the key of BLAKE3's keyed mode.
@@ -36,7 +36,7 @@ class Domain {
     }
   }
 
-  /// The hash of the parts, joined.
+  /// Hashes the parts as if they were joined.
   [[nodiscard]] Digest hash(std::initializer_list<ByteView> parts) const;
 
  private:
@@ -48,10 +48,10 @@ Digest blake2b256(ByteView bytes);
 
 /// Fills `out` with ChaCha20's key stream for `key` and a zero nonce.
 void expand(const Digest& key, std::span<std::byte> out);
-/// SipHash-2-4 under the first 16 bytes of `key`.
+/// Returns SipHash-2-4 under the first 16 bytes of `key`.
 std::uint64_t short_hash(const Digest& key, ByteView bytes);
 
-/// Authenticated encryption, 16 bytes longer. A key must lock only one message per `nonce`.
+/// Encrypts and authenticates, adding 16 bytes. Never use one key and `nonce` for two messages.
 Bytes lock_box(const Digest& key, std::uint8_t nonce, ByteView plain);
 std::optional<Bytes> unlock_box(const Digest& key, std::uint8_t nonce, ByteView locked);
 
@@ -86,18 +86,18 @@ bool verify_signature(const PublicKey& key, ByteView message, const Signature& s
 class Random {
  public:
   explicit Random(const Seed& seed);
-  /// Seeded by the operating system.
+  /// Returns a generator that the operating system has seeded.
   static Random from_system();
 
   Seed seed();
   std::uint64_t next();
-  /// Uniform in [0, bound); `bound` must not be zero.
+  /// Returns a uniform number in [0, bound). `bound` must not be zero.
   std::uint64_t below(std::uint64_t bound);
 
  private:
   ByteView draw(std::size_t size);
 
-  /// Key stream. Its first 32 bytes are never given out: they are the key of the next filling.
+  /// This holds key stream. Its first 32 bytes are never given out: they are the next key.
   std::array<char, 512> pool_{};
   std::size_t used_ = pool_.size();
 };

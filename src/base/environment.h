@@ -5,7 +5,7 @@
 
 namespace driftless {
 
-/// Empty if it is not set.
+/// Returns an empty string if the variable is not set.
 inline std::string environment_variable(const char* name) {
   const char* value = ::secure_getenv(name);
   return value != nullptr ? value : "";

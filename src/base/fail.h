@@ -19,8 +19,8 @@ template <class... Args>
 /// Throws "cannot ACTION PATH: REASON" for `errno`, as `no_space` if the disk is full.
 [[noreturn]] void fail_errno(std::string_view action, std::string_view path);
 
-/// Somebody else's text, made safe for a message: in quotes, with control characters and bytes
-/// that are not UTF-8 escaped.
+/// Makes somebody else's text safe for a message. It adds quotes, and escapes control characters
+/// and bytes that are not UTF-8.
 std::string in_quotes(std::string_view text);
 
 /// Aborts if the program contradicts itself. Never use it on input.

@@ -77,14 +77,14 @@ class IntervalSet {
   friend bool operator==(const IntervalSet&, const IntervalSet&) = default;
 
   [[nodiscard]] bool empty() const { return parts_.empty(); }
-  /// The number of intervals.
+  /// Returns the number of intervals.
   [[nodiscard]] std::size_t size() const { return parts_.size(); }
   [[nodiscard]] const Interval<T>& front() const { return parts_.front(); }
   [[nodiscard]] auto begin() const { return parts_.begin(); }
   [[nodiscard]] auto end() const { return parts_.end(); }
 
  private:
-  /// The first part for which `before` is false.
+  /// Finds the first part for which `before` is false.
   template <class Predicate>
   [[nodiscard]] auto first_part(Predicate before) const {
     return std::partition_point(parts_.begin(), parts_.end(), before);

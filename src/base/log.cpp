@@ -51,7 +51,7 @@ struct Output {
       make_logger(R"({"time":"%Y-%m-%dT%H:%M:%S.%eZ","level":"%l","message":%v})");
 };
 
-/// Never destroyed, because a node that is closing as the program exits may still log.
+/// The logger is never destroyed, because a node that closes as the program exits may still log.
 Output& log_output() {
   static auto* const instance = new Output;
   return *instance;

@@ -29,7 +29,7 @@ void check_value(const Setting& setting, const std::string& value) {
   }
 }
 
-/// What the file sets, each value checked.
+/// Returns what the file sets, and checks each value.
 Values read_values(const std::string& path) {
   Values values;
   for (const auto& [name, value, line] : read_document(path).assignments()) {

@@ -14,12 +14,12 @@ namespace driftless {
 struct Config {
   Settings settings;
   std::chrono::milliseconds trash_keep{};  ///< Zero keeps nothing.
-  std::string listen;                      ///< Empty leaves it to `serve`.
-  std::string http;                        ///< Empty: no HTTP.
+  std::string listen;                      ///< If it is empty, `serve` chooses.
+  std::string http;                        ///< If it is empty, HTTP is off.
   std::vector<std::string> http_hosts;     ///< Host names that HTTP answers to.
   log::Level log_level = log::Level::info;
   log::Format log_format = log::Format::text;
-  std::optional<S3Options> s3;  ///< With the AWS_* credentials, if the file has none.
+  std::optional<S3Options> s3;  ///< AWS_* variables give any credentials that the file lacks.
 };
 
 /// One setting, as `config` shows it.
@@ -33,11 +33,11 @@ struct ConfigItem {
 
 std::string config_path(const std::string& directory);
 
-/// The defaults if there is no file. Throws `failed`, naming the file and line, if it is wrong.
+/// Returns the defaults if there is no file. Throws `failed`, naming the line, if it is wrong.
 Config load_config(const std::string& directory);
-/// Every setting. Throws as `load_config` does.
+/// Returns every setting. Throws as `load_config` does.
 std::vector<ConfigItem> describe_config(const std::string& directory);
-/// One setting. Throws `invalid` if there is none of that name.
+/// Returns one setting. Throws `invalid` if there is none of that name.
 ConfigItem describe_config(const std::string& directory, const std::string& name);
 
 /// Changes one setting durably, or returns it to its default, and leaves the rest of the file as

@@ -42,7 +42,7 @@ std::string_view advice(std::string_view text, const toml::parse_error& error) {
   return R"(a setting looks like quota = "10GB", with straight quotes)";
 }
 
-/// Where the string that starts at `at` ends. TOML has four kinds: either quote, once or thrice.
+/// Finds the end of the string at `at`. TOML opens a string with one or three of either quote.
 std::size_t end_of_string(std::string_view text, std::size_t at) {
   const char quote = text[at];
   const std::string three(3, quote);
@@ -119,7 +119,7 @@ std::string toml_string(const std::string& value) {
   return out.str();
 }
 
-/// The line after `table`'s last value, or `otherwise` if it has none.
+/// Returns the line after `table`'s last value, or `otherwise` if it has none.
 std::uint32_t line_after_values(const toml::table& table, std::uint32_t otherwise) {
   for (const auto& [key, node] : table) {
     if (!node.is_table()) {

@@ -10,8 +10,8 @@ namespace driftless::config {
 
 struct Assignment {
   std::string name;
-  /// A string's content, a number's digits, or a list of strings joined by commas.
-  /// Empty for any other type.
+  /// This is a string's content, a number's digits, or a list of strings joined by commas. It is
+  /// empty for any other type.
   std::optional<std::string> value;
   std::uint32_t line = 0;
 };
@@ -23,7 +23,7 @@ class Document {
 
   [[nodiscard]] const std::string& text() const { return text_; }
   [[nodiscard]] std::vector<Assignment> assignments() const;
-  /// This document with `name`, which is "KEY" or "TABLE.KEY", set to a string or removed.
+  /// Returns this document with `name`, which is "KEY" or "TABLE.KEY", set or removed.
   [[nodiscard]] Document with(const std::string& name,
                               const std::optional<std::string>& value) const;
 

@@ -10,7 +10,7 @@ namespace driftless {
 
 using StdioFile = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
 
-/// The file's content, or nothing if it is absent.
+/// Returns the file's content, or nothing if the file is absent.
 std::optional<std::string> read_small_file(const std::string& path);
 /// Whether the file's group or others may read it.
 bool others_can_read(const std::string& path);

@@ -140,7 +140,7 @@ constexpr auto table = std::to_array<Setting>({
      [](Config& c, Value v) { s3(c).session_token = v; }},
 });
 
-/// The name without its table, case and punctuation, which is what people most often get wrong.
+/// Drops the name's table, case and punctuation, which are what people most often get wrong.
 std::string letters_of(std::string_view name) {
   std::string letters;
   for (const unsigned char c : name.substr(name.rfind('.') + 1)) {

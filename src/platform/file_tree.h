@@ -40,10 +40,10 @@ class FileTree {
   explicit FileTree(std::string path) : path_(std::move(path)) {}
   virtual ~FileTree() = default;
 
-  /// The key's absolute path, for messages and for the node.
+  /// Returns the key's absolute path, for messages and for the node.
   [[nodiscard]] std::string path(std::string_view key) const;
   [[nodiscard]] virtual Identity identity() const = 0;
-  /// On a file system that takes several spellings for one name, has only the stored one be found.
+  /// From now on a name is found only as it is stored, even where other spellings would match.
   virtual void match_spelling() = 0;
 
   // Reading
@@ -59,8 +59,8 @@ class FileTree {
   /// Opens a file for a reader that checks the bytes itself.
   virtual Source open(const std::string& key) = 0;
   virtual Writers writers(const std::string& key) = 0;
-  /// The highest directory above `key` to which it can be renamed. That is "", except inside a
-  /// Btrfs subvolume.
+  /// Returns the highest directory above `key` to which it can be renamed. That is "", except
+  /// inside a Btrfs subvolume.
   virtual std::string volume_of(const std::string& key) = 0;
   /// Has `watcher` watch the directory `key`.
   virtual void watch(Watcher& watcher, const std::string& key) = 0;
@@ -97,7 +97,7 @@ class FileTree {
   std::string path_;
 };
 
-/// A file's mode with its exec bits set or cleared. Whoever may read an executable file may run it.
+/// Sets or clears a mode's exec bits. Whoever may read an executable file may run it.
 FileMode with_exec(FileMode mode, bool executable);
 
 }  // namespace driftless::platform

@@ -19,7 +19,7 @@ class Clock {
 
   [[nodiscard]] virtual Instant now() const = 0;
   [[nodiscard]] virtual Timestamp wall() const = 0;
-  /// The wall time as a file's mtime.
+  /// Returns the wall time in the unit of a file's mtime.
   [[nodiscard]] std::int64_t wall_ns() const { return static_cast<std::int64_t>(wall()) * 1000; }
 };
 

@@ -50,7 +50,7 @@ class LinuxFileTree final : public FileTree {
 
   PathResolver resolver_;
   std::set<std::string> unsynced_;
-  std::map<std::string, std::uint64_t> devices_;  ///< By directory.
+  std::map<std::string, std::uint64_t> devices_;  ///< The keys are directories.
 };
 
 }  // namespace driftless::platform

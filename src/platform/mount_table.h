@@ -12,10 +12,10 @@ class MountTable {
  public:
   MountTable();
 
-  /// A descriptor that signals POLLPRI once after each change.
+  /// Returns a descriptor that signals POLLPRI once after each change.
   [[nodiscard]] int signal() const { return signal_.number(); }
-  /// The keys of the places under `root` that have become mount points, or have ceased to be, since
-  /// the last call.
+  /// Returns the keys under `root` that have become mount points, or have ceased to be, since the
+  /// last call.
   std::set<std::string> take_changes(const std::string& root);
 
  private:

@@ -40,7 +40,7 @@ class PathResolver {
   /// Throws where `find` would give nothing.
   Place require(const std::string& key);
 
-  /// Empty if the directory has no such name. `key` is for messages.
+  /// Returns nothing if the directory has no such name. `key` is for messages.
   std::optional<FileStat> stat_in(const Descriptor& directory, const std::string& name,
                                   const std::string& key) const;
   std::vector<std::string> names_in(const Descriptor& directory, const std::string& key) const;
@@ -48,7 +48,7 @@ class PathResolver {
   /// From now on a name is found only as the file system spells it.
   void match_spelling() { spellings_.emplace(); }
   bool is_spelled(const Descriptor& parent, const std::string& key);
-  /// Must follow each change to a name.
+  /// Call this after each change to a name.
   void name_changed(const std::string& key, bool exists);
 
   /// Throws for `errno`, as `invalid` if the file system can never hold the file.

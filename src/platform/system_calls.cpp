@@ -18,6 +18,12 @@ std::string path_of_descriptor(int descriptor) {
   return "/proc/self/fd/" + std::to_string(descriptor);
 }
 
+Descriptor create_unnamed(const std::string& directory, unsigned mode) {
+  const bool linkable = ::access("/proc/self/fd", X_OK) == 0;
+  const int flags = O_TMPFILE | O_WRONLY | O_CLOEXEC;
+  return Descriptor(linkable ? ::open(directory.c_str(), flags, mode) : -1);
+}
+
 void start_writeback(const Descriptor& file) {
   ::sync_file_range(file.number(), 0, 0, SYNC_FILE_RANGE_WRITE);
 }

@@ -15,6 +15,8 @@ Descriptor open_for_lookup(const std::string& directory);
 Descriptor open_for_lookup(const Descriptor& parent, const char* name);
 /// Returns a short path that leads to whatever the descriptor has open.
 std::string path_of_descriptor(int descriptor);
+/// Creates a file that has no name until `path_of_descriptor` is linked to one.
+Descriptor create_unnamed(const std::string& directory, unsigned mode);
 /// Has the device start to store the file's changes. The next sync reports any error.
 void start_writeback(const Descriptor& file);
 

@@ -10,7 +10,7 @@ namespace driftless::platform {
 struct Hints {
   /// Keys whose content, attributes or existence may have changed.
   std::set<std::string> keys;
-  /// Those of them that a writer has closed. Writes through a memory map leave no other trace.
+  /// A writer has closed these keys. Writes through a memory map leave no other trace.
   std::set<std::string> closed;
   /// Directories under which anything may have changed. It has "" after events were lost, and
   /// each place at which a file system was mounted or unmounted.

@@ -13,7 +13,7 @@ struct DescriptorBudget {
   std::size_t accepted_connections = 0;
   std::size_t pending_handshakes = 0;
 
-  /// For the process's soft limit as it is now.
+  /// Divides up the process's current soft limit.
   static DescriptorBudget current();
 };
 

@@ -32,7 +32,7 @@ struct FileStat {
   bool hard_linked = false;
 
   static FileStat of(const struct ::stat& status);
-  /// Empty if the path cannot be inspected. A symlink at its end is not followed.
+  /// Returns nothing if the path cannot be inspected. A symlink at its end is not followed.
   static std::optional<FileStat> of_path(const std::string& path);
 
   [[nodiscard]] bool is_file() const { return type == Type::file; }
@@ -41,7 +41,7 @@ struct FileStat {
   [[nodiscard]] bool is_coarse() const { return ctime_ns % 10'000'000 == 0; }
   /// Whether the two are equal apart from the ctime, which a rename changes.
   [[nodiscard]] bool same_but_moved(const FileStat& other) const;
-  /// How much longer the file must stay unchanged to be `age` old. Zero if it already is.
+  /// Returns how much longer the file must stay unchanged to be `age` old, which may be zero.
   [[nodiscard]] Duration time_until_age(Duration age, Timestamp now) const;
 
   void encode(Encoder& out) const;

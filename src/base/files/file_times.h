@@ -18,7 +18,7 @@ inline std::int64_t nanoseconds_of(const timespec& time) {
          time.tv_nsec;
 }
 
-/// For `utimensat`. The access time is left alone.
+/// Returns the argument for `utimensat` that sets the mtime and leaves the access time alone.
 inline std::array<timespec, 2> times_with_mtime(std::int64_t mtime_ns) {
   const auto seconds = std::chrono::floor<std::chrono::seconds>(std::chrono::nanoseconds(mtime_ns));
   const std::int64_t rest = ((mtime_ns % std::nano::den) + std::nano::den) % std::nano::den;

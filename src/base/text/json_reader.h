@@ -31,7 +31,7 @@ class JsonReader : public nlohmann::json::json_sax_t {
  protected:
   /// Is called at the start of each value, lists and objects included. False stops the reading.
   virtual bool value() = 0;
-  /// The lists and objects that are open.
+  /// This counts the lists and objects that are open.
   [[nodiscard]] std::size_t depth() const { return depth_; }
 
  private:

@@ -36,7 +36,7 @@ constexpr auto duration_units = std::to_array<Unit>(
 
 /// A double holds every whole number up to here.
 constexpr double most_bytes = 1ULL << 53U;
-/// A century, which can be added to any clock in nanoseconds.
+/// This is a century, which can be added to any clock in nanoseconds.
 constexpr double most_milliseconds = 100 * 365 * 86'400'000.0;
 
 std::optional<std::uint64_t> parse_amount(std::string_view text, std::span<const Unit> units,

@@ -14,9 +14,9 @@ namespace driftless {
 std::optional<std::uint64_t> parse_number(std::string_view text);
 /// The parts between the commas. Empty text has none.
 std::vector<std::string> comma_separated(std::string_view text);
-/// "64KiB", "10MB" or "1.5 GB"; a bare number is bytes. Throws `invalid`.
+/// Parses "64KiB", "10MB" or "1.5 GB". A bare number is bytes. Throws `invalid`.
 std::uint64_t parse_size(std::string_view text);
-/// "500ms", "30s", "5m", "12h" or "30d"; a bare number is seconds. Throws `invalid`.
+/// Parses "500ms", "30s", "5m", "12h" or "30d". A bare number is seconds. Throws `invalid`.
 std::chrono::milliseconds parse_duration(std::string_view text);
 
 }  // namespace driftless
