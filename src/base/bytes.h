@@ -10,9 +10,6 @@ namespace driftless {
 using Bytes = std::string;
 using ByteView = std::string_view;
 
-/// Some editors put this before UTF-8 text.
-constexpr ByteView byte_order_mark = "\xEF\xBB\xBF";
-
 constexpr std::uint64_t kib = 1024;
 constexpr std::uint64_t mib = 1024 * kib;
 

@@ -3,7 +3,7 @@ find_package(CLI11 REQUIRED)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(driftless_commands OBJECT ${sources})
 target_link_libraries(driftless_commands PRIVATE
-  driftless_control driftless_http CLI11::CLI11 driftless_warnings)
+  driftless_control driftless_http driftless_platform CLI11::CLI11 driftless_warnings)
 
 add_executable(driftless_cli)
 set_target_properties(driftless_cli PROPERTIES OUTPUT_NAME driftless)

@@ -9,11 +9,13 @@
 #include <cstdlib>
 #include <filesystem>
 
-#include "base/bytes.h"
 #include "base/clock.h"
 #include "base/fail.h"
 #include "base/limits.h"
+#include "base/text/text_encoding.h"
 #include "cli/output/output.h"
+#include "platform/durability.h"
+#include "platform/system_calls.h"
 
 namespace driftless::cli {
 namespace {
@@ -93,9 +95,7 @@ std::string InputFile::whole(std::size_t limit, std::string_view what) {
 
 std::string InputFile::secret() {
   constexpr std::string_view blank = " \t\r\n";
-  std::string text = whole(limits::secret_text_bytes, "a ticket or a key");
-  refuse_wide_text(text, name_);
-  text.erase(0, text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
+  std::string text(require_text(whole(limits::secret_text_bytes, "a ticket or a key"), name_));
   text.erase(0, text.find_first_not_of(blank));
   text.erase(text.find_last_not_of(blank) + 1);
   return text;
@@ -169,10 +169,7 @@ OutputFile::OutputFile(std::string path, Readers readers) : name_(std::move(path
 
 /// Without a name where the file system allows it, so that not even a kill leaves anything behind.
 void OutputFile::open_beside_target(unsigned mode) {
-  if (::access("/proc/self/fd", X_OK) == 0) {
-    const fs::path folder = fs::path(target_).parent_path();
-    file_ = Descriptor(::open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode));
-  }
+  file_ = platform::create_unnamed(fs::path(target_).parent_path(), mode);
   if (!file_) {
     temporary_ = name_beside(target_);
     file_ = Descriptor(::open(temporary_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode));
@@ -201,7 +198,7 @@ void OutputFile::commit() {
   }
   require(::fsync(file_.number()));
   if (temporary_.empty()) {
-    const std::string unnamed = fmt::format("/proc/self/fd/{}", file_.number());
+    const std::string unnamed = platform::path_of_descriptor(file_.number());
     temporary_ = name_beside(target_);
     require(::linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, temporary_.c_str(), AT_SYMLINK_FOLLOW));
     // The count of links is the file's own, and a sync of the directory need not cover it.
@@ -211,17 +208,18 @@ void OutputFile::commit() {
   temporary_.clear();
   const Descriptor folder(::open(fs::path(target_).parent_path().c_str(), O_RDONLY | O_CLOEXEC));
   if (!folder) {
-    ::sync();  // The user may write to the directory, but not read it.
+    // The user may write to the directory, but not read it.
+    require(platform::sync_file_system(file_) ? 0 : -1);
   } else if (::fsync(folder.number()) != 0 && errno != EINVAL) {
     fail_errno("write", name_);
   }
 }
 
-void refuse_wide_text(std::string_view start, std::string_view name) {
-  start = start.substr(0, 2);
-  if (start == "\xFF\xFE" || start == "\xFE\xFF" || start.find('\0') != std::string_view::npos) {
-    fail(ErrorCode::invalid, "{} is UTF-16, UTF-32 or not text; save it as UTF-8", in_quotes(name));
+std::string_view require_text(std::string_view bytes, std::string_view name) {
+  if (const auto text = text_in(bytes)) {
+    return *text;
   }
+  fail(ErrorCode::invalid, "{} is UTF-16, UTF-32 or not text; save it as UTF-8", in_quotes(name));
 }
 
 void skip(const Source& source, std::uint64_t most) {

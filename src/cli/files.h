@@ -66,8 +66,8 @@ class OutputFile {
   Descriptor file_;
 };
 
-/// Throws `invalid` if text that starts with `start` is UTF-16 or UTF-32, as Windows saves it.
-void refuse_wide_text(std::string_view start, std::string_view name);
+/// Works like `text_in`, but throws `invalid` for UTF-16 or UTF-32, as Windows saves them.
+std::string_view require_text(std::string_view bytes, std::string_view name);
 /// Reads and forgets what the source has, up to `most` bytes.
 void skip(const Source& source, std::uint64_t most = UINT64_MAX);
 void write_all(int descriptor, std::string_view bytes, std::string_view name);

@@ -1,4 +1,4 @@
-driftless_module(control USES driftless_operations)
+driftless_module(control USES driftless_operations LINKS driftless_platform)
 
 # Messages follow the declarations in these headers, so two builds understand each other exactly
 # when they agree on them.

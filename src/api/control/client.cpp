@@ -1,6 +1,5 @@
 #include "api/control/client.h"
 
-#include "api/control/socket.h"
 #include "base/fail.h"
 #include "base/limits.h"
 

@@ -1,12 +1,23 @@
 #include "api/control/link.h"
 
-#include <sys/socket.h>
-
-#include <cerrno>
-
+#include "api/control/socket.h"
 #include "base/limits.h"
 
 namespace driftless::control {
+namespace {
+
+/// A call that a signal has interrupted moves no bytes, and the caller's loop repeats it.
+void require_open(const std::error_code& error) {
+  if (error && error != asio::error::interrupted) {
+    throw LinkClosed();
+  }
+}
+
+}  // namespace
+
+Link::Link(Socket socket) : socket_(std::make_unique<Socket>(std::move(socket))) {}
+
+Link::~Link() = default;
 
 void Link::write(std::string_view bytes) {
   if (outgoing_.size() + bytes.size() > limits::command_buffer_bytes) {
@@ -40,29 +51,23 @@ void Link::read(char* buffer, std::size_t size) {
   }
 }
 
-void Link::shut_down() const { ::shutdown(socket_.number(), SHUT_RDWR); }
+void Link::shut_down() const {
+  std::error_code error;
+  std::ignore = socket_->stream.shutdown(Unix::socket::shutdown_both, error);
+}
 
 void Link::send_all(std::string_view bytes) const {
-  while (!bytes.empty()) {
-    const auto sent = ::send(socket_.number(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
-    if (sent >= 0) {
-      bytes.remove_prefix(static_cast<std::size_t>(sent));
-    } else if (errno != EINTR) {
-      throw LinkClosed();
-    }
+  for (std::error_code error; !bytes.empty();) {
+    bytes.remove_prefix(socket_->stream.write_some(asio::buffer(bytes), error));
+    require_open(error);
   }
 }
 
 std::size_t Link::receive_some(char* buffer, std::size_t capacity) const {
-  while (true) {
-    const auto received = ::recv(socket_.number(), buffer, capacity, 0);
-    if (received > 0) {
-      return static_cast<std::size_t>(received);
-    }
-    if (received == 0 || errno != EINTR) {
-      throw LinkClosed();
-    }
-  }
+  std::error_code error;
+  const std::size_t received = socket_->stream.read_some(asio::buffer(buffer, capacity), error);
+  require_open(error);
+  return received;
 }
 
 }  // namespace driftless::control

@@ -2,11 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 
 #include "api/operations/marshal.h"
-#include "base/files/descriptor.h"
 #include "driftless/error.h"
 
 namespace driftless::control {
@@ -28,11 +28,14 @@ struct LinkClosed : Error {
   LinkClosed() : Error(ErrorCode::cancelled, "the caller has gone") {}
 };
 
+struct Socket;
+
 /// Values go through a small buffer straight to and from the socket, so a large argument is never
 /// in memory twice, and a reader that stops holds the writer back.
 class Link final : public api::ByteStream {
  public:
-  explicit Link(Descriptor socket) : socket_(std::move(socket)) {}
+  explicit Link(Socket socket);
+  ~Link() override;
 
   /// Sends the values by the next `flush` at the latest.
   template <class... Values>
@@ -55,16 +58,21 @@ class Link final : public api::ByteStream {
 
   /// Makes both ends throw `LinkClosed`. Unlike the rest, any thread may call it.
   void shut_down() const;
-  [[nodiscard]] int descriptor() const { return socket_.number(); }
+  [[nodiscard]] Socket& socket() const { return *socket_; }
 
  private:
   void send_all(std::string_view bytes) const;
   std::size_t receive_some(char* buffer, std::size_t capacity) const;
 
-  Descriptor socket_;
+  std::unique_ptr<Socket> socket_;
   std::string outgoing_;
   std::string incoming_;
   std::string_view unread_;  ///< The end of what is in `incoming_`.
 };
+
+/// Sends the server's first message, which names its version.
+void greet(Link& link);
+/// Returns null if nobody listens. Throws if the server is of another version.
+std::unique_ptr<Link> connect_to(const std::string& directory);
 
 }  // namespace driftless::control

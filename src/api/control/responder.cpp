@@ -1,6 +1,5 @@
 #include "api/control/responder.h"
 
-#include "api/control/socket.h"
 #include "api/operations/table.h"
 #include "base/log.h"
 

@@ -1,15 +1,10 @@
 #include "api/control/server.h"
 
-#include <poll.h>
-#include <sys/eventfd.h>
-#include <sys/socket.h>
-
-#include <atomic>
+#include <asio/post.hpp>
 #include <cerrno>
-#include <list>
+#include <map>
 #include <system_error>
 #include <thread>
-#include <vector>
 
 #include "api/control/responder.h"
 #include "api/control/socket.h"
@@ -25,83 +20,59 @@ class Server::Acceptor {
   Acceptor(api::Service& service, const std::string& directory)
       : service_(service),
         path_(socket_path(directory)),
-        wake_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
-    if (!wake_) {
-      fail_errno("listen for commands at", path_);
+        listener_(listen_in(context_, directory)) {
+    accept();
+    thread_ = std::jthread([this] { context_.run(); });
+  }
+
+  ~Acceptor() {
+    context_.stop();
+    thread_.join();
+    ::unlink(path_.c_str());
+    std::error_code ignored;
+    std::ignore = listener_.close(ignored);
+    for (auto& [number, connection] : connections_) {
+      cancel(connection);
     }
-    listener_ = listen_in(directory);
-    thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
   }
 
  private:
   struct Connection {
-    explicit Connection(Descriptor socket) : link(std::move(socket)) {}
+    explicit Connection(Socket socket) : link(std::move(socket)) {}
 
     Link link;
-    std::atomic<bool> finished = false;
     std::jthread thread;
   };
 
-  void run(const std::stop_token& stop) {
-    const std::stop_callback on_stop(stop, [this] { wake(); });
-    while (!stop.stop_requested()) {
-      watch();
-      connections_.remove_if([](const Connection& each) { return each.finished.load(); });
-    }
-    ::unlink(path_.c_str());
-    listener_ = Descriptor();
-    for (Connection& connection : connections_) {
-      cancel(connection);
-    }
-    connections_.clear();
-  }
-
-  /// Waits until something happens, and deals with it.
-  void watch() {
-    std::vector<pollfd> watched;
-    for (Connection& connection : connections_) {
-      const bool cancelled = connection.thread.get_stop_token().stop_requested();
-      watched.push_back({.fd = cancelled ? -1 : connection.link.descriptor(), .events = POLLRDHUP});
-    }
-    watched.push_back({.fd = wake_.number(), .events = POLLIN});
-    watched.push_back({.fd = listener_.number(), .events = POLLIN});
-    ::poll(watched.data(), watched.size(), -1);
-
-    eventfd_t wakes = 0;
-    ::eventfd_read(wake_.number(), &wakes);
-    auto outcome = watched.begin();
-    for (Connection& connection : connections_) {
-      if ((outcome++)->revents != 0) {
-        cancel(connection);
-      }
-    }
-    if (watched.back().revents != 0) {
-      accept();
-    }
-  }
-
   void accept() {
-    Descriptor socket(::accept4(listener_.number(), nullptr, nullptr, SOCK_CLOEXEC));
-    if (!socket) {
-      if (errno != EAGAIN && errno != EINTR && errno != ECONNABORTED) {
-        back_off(std::generic_category().message(errno));
-      }
-      return;
-    }
-    Connection& connection = connections_.emplace_back(std::move(socket));
+    listener_.async_accept([this](const std::error_code& error, Unix::socket stream) {
+      error ? back_off(error.message()) : serve(++accepted_, std::move(stream));
+      accept();
+    });
+  }
+
+  void serve(std::uint64_t number, Unix::socket stream) {
+    Connection& connection =
+        connections_.try_emplace(number, Socket{.stream = std::move(stream)}).first->second;
+    // Asio counts a hang-up as an error, and reports it even while there are unread bytes.
+    connection.link.socket().stream.async_wait(
+        Unix::socket::wait_error, [this, number](const std::error_code&) {
+          if (const auto found = connections_.find(number); found != connections_.end()) {
+            cancel(found->second);
+          }
+        });
     try {
-      connection.thread = std::jthread([this, &connection](const std::stop_token& stop) {
+      connection.thread = std::jthread([this, number, &connection](const std::stop_token& stop) {
         respond(connection.link, service_, stop);
-        connection.finished = true;
-        wake();
+        asio::post(context_, [this, number] { connections_.erase(number); });
       });
     } catch (const std::system_error& error) {
-      connections_.pop_back();
+      connections_.erase(number);
       back_off(error.what());
     }
   }
 
-  /// Out of descriptors or threads. The caller is still waiting, so trying at once would spin.
+  /// Descriptors or threads have run out. The caller still waits, so trying at once would spin.
   static void back_off(std::string_view reason) {
     log::warn("cannot take a command: {}", reason);
     std::this_thread::sleep_for(std::chrono::milliseconds(250));
@@ -112,18 +83,21 @@ class Server::Acceptor {
     connection.thread.request_stop();
   }
 
-  void wake() const { ::eventfd_write(wake_.number(), 1); }
-
   api::Service& service_;
   std::string path_;
-  Descriptor wake_;
-  Descriptor listener_;
-  std::list<Connection> connections_;
+  asio::io_context context_;
+  Unix::acceptor listener_;
+  std::uint64_t accepted_ = 0;
+  std::map<std::uint64_t, Connection> connections_;
   std::jthread thread_;
 };
 
-Server::Server(api::Service& service, const std::string& directory)
-    : acceptor_(std::make_unique<Acceptor>(service, directory)) {}
+Server::Server(api::Service& service, const std::string& directory) try
+    : acceptor_(std::make_unique<Acceptor>(service, directory)) {
+} catch (const std::system_error& error) {
+  errno = error.code().value();
+  fail_errno("listen for commands at", socket_path(directory));
+}
 
 Server::~Server() = default;
 

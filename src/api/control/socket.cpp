@@ -1,13 +1,14 @@
 #include "api/control/socket.h"
 
-#include <fcntl.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 
 #include <cerrno>
+#include <filesystem>
 
+#include "api/control/link.h"
 #include "base/fail.h"
+#include "platform/system_calls.h"
 
 namespace driftless::control {
 namespace {
@@ -15,31 +16,13 @@ namespace {
 constexpr std::string_view socket_name = "control.sock";
 constexpr std::string_view version = DRIFTLESS_CONTROL_VERSION;
 
-/// A socket's address holds about a hundred bytes, so a longer path goes through /proc.
-class SocketAddress {
- public:
-  explicit SocketAddress(const std::string& directory) {
-    std::string path = socket_path(directory);
-    if (path.size() >= sizeof address_.sun_path) {
-      directory_ = Descriptor(::open(directory.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
-      path = socket_path(fmt::format("/proc/self/fd/{}", directory_.number()));
-    }
-    path.copy(std::data(address_.sun_path), path.size());
+/// An address holds about a hundred bytes, so a longer path goes through `opened`.
+Unix::endpoint address_in(const std::string& directory, Descriptor& opened) {
+  if (socket_path(directory).size() < sizeof(sockaddr_un::sun_path)) {
+    return socket_path(directory);
   }
-
-  [[nodiscard]] const sockaddr* get() const { return reinterpret_cast<const sockaddr*>(&address_); }
-
- private:
-  Descriptor directory_;
-  sockaddr_un address_{.sun_family = AF_UNIX};
-};
-
-Descriptor make_socket(const std::string& path, int flags) {
-  Descriptor socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | flags, 0));
-  if (!socket) {
-    fail_errno("make a socket for", path);
-  }
-  return socket;
+  opened = platform::open_for_lookup(directory);
+  return socket_path(platform::path_of_descriptor(opened.number()));
 }
 
 /// The one message whose form never changes: a byte for its length, then the version.
@@ -55,17 +38,16 @@ std::string socket_path(const std::string& directory) {
   return fmt::format("{}/{}", directory, socket_name);
 }
 
-Descriptor listen_in(const std::string& directory) {
+Unix::acceptor listen_in(asio::io_context& context, const std::string& directory) {
   const std::string path = socket_path(directory);
-  const SocketAddress address(directory);
-  Descriptor socket = make_socket(path, SOCK_NONBLOCK);
+  Descriptor opened;
+  Unix::acceptor listener(context, Unix());
   ::unlink(path.c_str());
+  listener.bind(address_in(directory, opened));
   // Nobody can connect before `listen`, so the mode is right from the start.
-  if (::bind(socket.number(), address.get(), sizeof(sockaddr_un)) != 0 ||
-      ::chmod(path.c_str(), S_IRUSR | S_IWUSR) != 0 || ::listen(socket.number(), SOMAXCONN) != 0) {
-    fail_errno("listen for commands at", path);
-  }
-  return socket;
+  std::filesystem::permissions(path, std::filesystem::perms{S_IRUSR | S_IWUSR});
+  listener.listen();
+  return listener;
 }
 
 void greet(Link& link) {
@@ -75,19 +57,24 @@ void greet(Link& link) {
 }
 
 std::unique_ptr<Link> connect_to(const std::string& directory) {
-  const std::string path = socket_path(directory);
-  const SocketAddress address(directory);
-  Descriptor socket = make_socket(path, 0);
-  while (::connect(socket.number(), address.get(), sizeof(sockaddr_un)) != 0) {
-    if (errno == ENOENT || errno == ENOTDIR || errno == ECONNREFUSED) {
-      return nullptr;
-    }
-    if (errno != EINTR) {
-      fail_errno("reach the daemon at", path);
+  std::unique_ptr<Link> link;
+  while (!link) {
+    try {
+      auto context = std::make_unique<asio::io_context>();
+      Unix::socket stream(*context);
+      Descriptor opened;
+      stream.connect(address_in(directory, opened));
+      link = std::make_unique<Link>(Socket{std::move(context), std::move(stream)});
+    } catch (const std::system_error& error) {
+      errno = error.code().value();
+      if (errno == ENOENT || errno == ENOTDIR || errno == ECONNREFUSED) {
+        return nullptr;
+      }
+      if (errno != EINTR) {
+        fail_errno("reach the daemon at", socket_path(directory));
+      }
     }
   }
-
-  auto link = std::make_unique<Link>(std::move(socket));
   std::string theirs;
   try {
     theirs = read_greeting(*link);

@@ -3,11 +3,9 @@
 #include "api/http/server.h"
 
 #include <microhttpd.h>
-#include <netdb.h>
-#include <netinet/in.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
+#include <asio/io_context.hpp>
+#include <asio/ip/tcp.hpp>
 #include <cerrno>
 #include <cstring>
 #include <utility>
@@ -26,34 +24,24 @@ struct Shared {
   std::stop_source stop;
 };
 
-int listen_on(const ServerOptions& options) {
-  const std::string port = std::to_string(options.port);
-  const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
-  addrinfo* found = nullptr;
-  if (const int error = ::getaddrinfo(options.host.c_str(), port.c_str(), &hints, &found)) {
+/// Returns a socket for libmicrohttpd to own, and sets the port that it was given.
+int listen_on(const ServerOptions& options, std::uint16_t& port) try {
+  using asio::ip::tcp;
+  asio::io_context context;
+  std::error_code error;
+  const auto found = tcp::resolver(context).resolve(options.host, std::to_string(options.port),
+                                                    tcp::resolver::numeric_service, error);
+  if (error) {
     fail(ErrorCode::failed, "cannot serve HTTP on {}: {}", in_quotes(options.host),
-         ::gai_strerror(error));
+         error.message());
   }
-  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> address(found, &::freeaddrinfo);
-  const int socket = ::socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-  const int yes = 1;
-  if (socket < 0 || ::setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes) != 0 ||
-      ::bind(socket, address->ai_addr, address->ai_addrlen) != 0 ||
-      ::listen(socket, SOMAXCONN) != 0) {
-    const int reason = errno;
-    ::close(socket);
-    errno = reason;
-    fail_errno("serve HTTP on", options.host + ":" + port);
-  }
-  return socket;
-}
-
-std::uint16_t port_of(int socket) {
-  // The port lies at the same place in an IPv4 address.
-  sockaddr_in6 address{};
-  socklen_t size = sizeof address;
-  ::getsockname(socket, reinterpret_cast<sockaddr*>(&address), &size);
-  return ntohs(address.sin6_port);
+  tcp::acceptor listener(context, found.begin()->endpoint());
+  listener.native_non_blocking(true);
+  port = listener.local_endpoint().port();
+  return listener.release();
+} catch (const std::system_error& error) {
+  errno = error.code().value();
+  fail_errno("serve HTTP on", fmt::format("{}:{}", options.host, options.port));
 }
 
 /// Decoding waits until the path is split, so that %2F stays inside its segment and %00 cannot
@@ -163,8 +151,7 @@ struct Server::Parts {
 
 Server::Server(api::Service& service, const ServerOptions& options)
     : parts_(new Parts{.shared = {.site = {.service = service, .options = options}}}) {
-  const int socket = listen_on(options);
-  parts_->port = port_of(socket);
+  const int socket = listen_on(options, parts_->port);
   parts_->daemon = MHD_start_daemon(
       MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, nullptr,
       nullptr, on_request, &parts_->shared,                                             //

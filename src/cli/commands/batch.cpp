@@ -9,6 +9,7 @@
 #include "base/bytes.h"
 #include "base/fail.h"
 #include "base/limits.h"
+#include "base/text/text_encoding.h"
 #include "cli/invocation.h"
 
 namespace driftless::cli {
@@ -138,7 +139,7 @@ std::string readable_file(const std::string& path) {
 
 /// Empty for a blank line.
 std::optional<Change> parse_line(std::string_view line) {
-  line.remove_prefix(line.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
+  line = text_in(line).value_or(line);
   const std::size_t start = line.find_first_not_of(" \t\r");
   if (start == std::string_view::npos) {
     return std::nullopt;
@@ -165,7 +166,7 @@ class Lines {
  public:
   explicit Lines(InputFile& input) : input_(input) {
     fill();
-    refuse_wide_text(buffer_, input.name());
+    require_text(buffer_, input.name());
   }
 
   /// Valid until the next call. A line that is too long comes back cut, just past the limit.

@@ -11,6 +11,7 @@
 #include "base/fail.h"
 #include "base/limits.h"
 #include "cli/files.h"
+#include "platform/system_calls.h"
 
 namespace driftless::cli {
 namespace {
@@ -70,7 +71,8 @@ void Output::never_stall(const std::string& directory) {
   if (stdout_kind() == S_IFIFO) {
     directory_ = directory;
     // Opened anew, because other processes may share stdout's own flags.
-    pipe_ = Descriptor(::open("/proc/self/fd/1", O_WRONLY | O_NONBLOCK | O_CLOEXEC));
+    pipe_ = Descriptor(::open(platform::path_of_descriptor(STDOUT_FILENO).c_str(),
+                              O_WRONLY | O_NONBLOCK | O_CLOEXEC));
   }
 }
 

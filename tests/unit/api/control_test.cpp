@@ -1,6 +1,4 @@
 #include <gtest/gtest.h>
-#include <poll.h>
-#include <sys/socket.h>
 
 #include <cstdlib>
 #include <filesystem>
@@ -91,7 +89,8 @@ TEST_F(Control, NobodyAnswersWhereNoServerRuns) {
   EXPECT_FALSE(Client::connect(directory));
   EXPECT_FALSE(Client::connect(directory + "/absent"));
 
-  listen_in(directory);  // Closed at once, it leaves what a killed daemon does.
+  asio::io_context context;
+  listen_in(context, directory);  // Closed at once, it leaves what a killed daemon does.
   ASSERT_TRUE(fs::exists(socket_path(directory)));
   EXPECT_FALSE(Client::connect(directory));
   server = std::make_unique<Server>(service, directory);
@@ -99,11 +98,10 @@ TEST_F(Control, NobodyAnswersWhereNoServerRuns) {
 }
 
 TEST_F(Control, AServerOfAnotherVersionIsNamed) {
-  const Descriptor listener = listen_in(root);
+  asio::io_context context;
+  Unix::acceptor listener = listen_in(context, root);
   const std::jthread other([&] {
-    pollfd watched{.fd = listener.number(), .events = POLLIN};
-    ::poll(&watched, 1, -1);
-    Link link(Descriptor(::accept4(listener.number(), nullptr, nullptr, SOCK_CLOEXEC)));
+    Link link(Socket{.stream = listener.accept()});
     link.write("\0059.9.9");
     link.flush();
   });
