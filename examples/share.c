@@ -39,7 +39,8 @@ int main(int argc, char** argv) {
 
   for (char key[4098]; fgets(key, sizeof key, stdin) != NULL;) {
     key[strcspn(key, "\n")] = '\0';
-    if (call(node, "wait", "space", "timeout", "1m") &&
+    if (driftless_call(node, "wait", "{\"space\": \"shared\", \"folder\": true}", NULL) ==
+            DRIFTLESS_OK &&
         call(node, "restoreTrash", "space", "prefix", key)) {
       (void)puts("Restored.");
     } else {

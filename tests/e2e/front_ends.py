@@ -211,7 +211,7 @@ def folders(on):
     on.peer.wait("photos", "--key", "file")
     mine = on.dir / "photos"
     there = {"space": on.joinFolder(ticket=ticket, path=str(mine))["space"]}
-    assert on.wait(**there)["folder"]["mode"] == "receive-only"
+    assert on.wait(**there, folder=True)["folder"]["mode"] == "receive-only"
     (mine / "file").write_text("edited")
     assert on.revertFolder(**there)["problems"] == [] and (mine / "file").read_text() == "theirs"
     assert on.restoreTrash(**there, prefix="file")["files"][0]["size"] == len("edited")

@@ -1,11 +1,13 @@
 """Every operation in the table is on every front end. test_http.py takes the tour over HTTP."""
 
 import contextlib
+import re
+import socket
 import subprocess
 
 import pytest
-from api_client import OPERATIONS, serve_http
-from devices import Device
+from api_client import OPERATIONS, Api, serve_http
+from devices import Device, share
 from front_ends import CommandLine, Library, Refused, Tour
 from harness import BINARY, DEADLINE, content, eventually, read_line
 
@@ -35,7 +37,7 @@ def test_operations_that_name_a_local_path_or_a_secret_need_the_nodes_own_token(
     named = [
         name
         for name, (_, _, described) in OPERATIONS.items()
-        if any(word in str(described) for word in ("absolute path", "'secret':", "'ticket':"))
+        if any(word in str(described) for word in ("absolute path", "'secret':"))
     ]
     assert {"shareFolder", "exportTree", "lend", "exportAuthor", "importSpaceKey"} <= set(named)
     assert {OPERATIONS[name][2]["x-privilege"] for name in named} == {"node"}
@@ -72,16 +74,56 @@ def test_call_works_with_files_and_without_a_daemon(cluster):
     assert copy.read_bytes() == content(1000)
     assert "listOperations" in node.error("call", "getkey", code=3)["message"]
     assert "no content" in node.error("call", "listHeads", key, "-o", copy, code=2)["message"]
+    assert node.json("call", "createSpace", "-", input='{"name": "t"}')["name"] == "t"
+    assert "changeConfig" in node.error("call", "configure", '{"quota": 5}', code=1)["message"]
 
 
-def test_http_settings_that_are_changed_over_http_wait_for_a_reload(cluster):
+def test_a_token_from_the_released_version_reaches_no_file_and_no_secret(cluster):
+    node = cluster.node("a")
+    node.run("token")
+    (node.dir / "http-token").write_text("0123456789abcdef" * 4)
+    api = Api(node.start("--http", "127.0.0.1:0"))
+    api.call("createSpace", {"name": "s"})
+    for name, (method, path, described) in OPERATIONS.items():
+        if name != "followEvents":
+            status = api.raw(method, re.sub(r"{\w+}", "absent", path)).status
+            assert (status == 403) == (described.get("x-privilege") == "node"), name
+    node.run("token", "--new")
+    Api(node).call("exportSpaceKey")
+
+
+def test_http_changes_settings_but_not_its_own(cluster):
     api = serve_http(cluster, "a")
     assert not api.json("changeConfig", {"value": "1GB"}, name="quota")["needs_restart"]
     assert api.json("getNode")["quota"] == 10**9
-    assert api.json("changeConfig", {"value": "nas"}, name="http-hosts")["needs_restart"]
-    api.call("getNode", headers={"Host": "nas"}, status=403)
-    api.node.run("config", "--reload")
-    api.call("getNode", headers={"Host": "nas"})
+    api.call("changeConfig", {"value": "127.0.0.1:1"}, name="http", status=400)
+
+
+def test_a_replaced_token_stops_working_though_the_new_address_is_in_use(cluster):
+    api = serve_http(cluster, "a")
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        (api.node.dir / "config.toml").write_text(f'http = "127.0.0.1:{taken.getsockname()[1]}"')
+        api.node.run("token", "--new", code=1)
+    api.call("getNode", status=401)
+
+
+def test_only_a_wait_that_asks_for_the_folder_fails_when_that_is_paused(cluster):
+    api = serve_http(cluster, "a", space=None)
+    device = share(cluster, "a", {"file": "text"}, node=api.node)
+    device.wait_for("file")
+    device.path.rename(cluster.dir / "away")
+    assert "paused" in api.json("wait", key="file", folder=True, status=504)["message"]
+    assert api.json("wait", key="file")["folder"]["state"] == "paused"
+
+
+def test_joining_again_without_a_daemon_leaves_the_folder_alone(cluster):
+    host = share(cluster, "host", {"file": "text"})
+    guest = Device(cluster.node("guest"))
+    guest.node.join(host.ticket)
+    guest.node.run("folder", "add", "s", guest.path)
+    guest.write("draft", "text")
+    guest.node.join(host.ticket)
+    assert not guest.has_sent("draft")
 
 
 @pytest.mark.parametrize("program", ["share_cpp", "share_c"])

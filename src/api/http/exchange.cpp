@@ -64,6 +64,12 @@ void Exchange::admit() {
   if (route_->needs_token) {
     check_token(request_, site_.options);
   }
+  if (route_->operation != nullptr && route_->operation->privilege == api::Privilege::node &&
+      !site_.options.token.starts_with(own_token_prefix)) {
+    fail(ErrorCode::denied,
+         "this needs the node's own token, which reaches its files and secret keys; 'driftless "
+         "token --new' makes one in place of this token");
+  }
   if (request_.headers.contains("content-encoding") || request_.headers.contains("content-range")) {
     fail(ErrorCode::invalid, "send the body whole, without Content-Encoding or Content-Range");
   }

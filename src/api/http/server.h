@@ -10,6 +10,10 @@
 
 namespace driftless::http {
 
+/// A token has the privilege `node` only if it starts with this. One without it may have been given
+/// out in the belief that it reaches no file and no secret key.
+constexpr std::string_view own_token_prefix = "driftless_node_";
+
 struct ServerOptions {
   std::string host;        ///< The address or name to listen on; IPv6 without brackets.
   std::uint16_t port = 0;  ///< Zero picks one.

@@ -12,10 +12,11 @@ class LimitCheck final : public JsonReader {
  protected:
   bool value() override {
     if (depth() > limits::http_json_nesting) {
-      fail(ErrorCode::invalid, "the body is nested more than {} deep", limits::http_json_nesting);
+      fail(ErrorCode::invalid, "the request is nested more than {} deep",
+           limits::http_json_nesting);
     }
     if (++values_ > limits::http_json_values) {
-      throw TooLarge(fmt::format("the body has over {} values; send it as several requests",
+      throw TooLarge(fmt::format("the request has over {} values; send it as several requests",
                                  limits::http_json_values));
     }
     return true;
@@ -33,9 +34,9 @@ Json parse_json(std::string_view text) {
   try {
     return text.empty() ? Json::object() : Json::parse(text);
   } catch (const Json::parse_error& error) {
-    fail(ErrorCode::invalid, "the body is not JSON in UTF-8, at byte {}", error.byte);
+    fail(ErrorCode::invalid, "the request is not JSON in UTF-8, at byte {}", error.byte);
   } catch (const Json::out_of_range&) {
-    fail(ErrorCode::invalid, "the body has a number that is too large");
+    fail(ErrorCode::invalid, "the request has a number that is too large");
   }
 }
 

@@ -45,12 +45,16 @@ std::vector<ConfigItem> ListConfig::run(const Context& context) const {
 
 ConfigItem ChangeConfig::run(const Context& context) const {
   const std::string directory = config_directory(context);
+  // The server cannot try them from inside a request, and a bad one would block every reload.
+  if (context.over_http && name.starts_with("http")) {
+    fail(ErrorCode::invalid, "{} cannot be changed over HTTP; use 'driftless config'",
+         in_quotes(name));
+  }
   const std::string before = read_small_file(config_path(directory)).value_or("");
   change_config(directory, name, value);
   ConfigItem item = describe_config(directory, name);
   try {
-    const bool applied = context.service.reload_config(!context.over_http);
-    item.needs_restart |= !applied || (context.over_http && name.starts_with("http"));
+    item.needs_restart |= !context.service.reload_config(!context.over_http);
   } catch (const Error&) {
     // What a running daemon refuses, such as a port in use, would stop the next from starting.
     write_private_file(config_path(directory), before);

@@ -70,36 +70,41 @@ struct Sync {
   std::string peer;
   std::string scope;
   bool no_cursor = false;
+  bool folder = false;
 
   void parameters(auto& in) {
     in.optional("peer", peer, "HOST:PORT. Without one, it is every known peer.");
     in.optional("scope", scope, scope_help);
     in.optional("no_cursor", no_cursor, "Reconciles as with a stranger.");
+    in.optional("folder", folder, "Also brings the space's folder in step, if nothing else does.");
   }
   [[nodiscard]] SyncResult run(const Context& c) const {
-    return c.folders().sync(c.space(), {peer, scope, no_cursor, c.patience()});
+    const SyncOptions options{peer, scope, no_cursor, c.patience()};
+    return folder ? c.folders().sync(c.space(), options) : c.node().sync(c.space(), options);
   }
 };
 
-/// It fails as `incomplete` if it times out, or if the space's folder cannot go on.
+/// It fails as `incomplete` if it times out, or if a folder that it waits for cannot go on.
 struct Wait {
   std::string key;
   std::string hash;
   bool entries = false;
   std::uint64_t copies = 0;
+  bool folder = false;
 
   void parameters(auto& in) {
     in.optional("key", key, "Waits only for this key and its content.");
     in.optional("hash", hash, "With a key, waits until it has this hash.");
     in.optional("entries", entries, "Does not wait for content.");
     in.optional("copies", copies, "Also waits until this many other members hold all the content.");
+    in.optional("folder", folder, "Also waits until the space's folder is in step.");
   }
   [[nodiscard]] SpaceStatus run(const Context& c) const {
     const SpaceId space = c.space();
     const auto count = static_cast<std::uint32_t>(std::min<std::uint64_t>(copies, UINT32_MAX));
     const WaitOptions options{key, hash, entries, count, c.bounded_patience()};
     const Instant deadline = deadline_after(options.patience.timeout);
-    WaitResult result = c.folders().wait(space, options);
+    WaitResult result = folder ? c.folders().wait(space, options) : c.node().wait(space, options);
     if (!result.done) {
       throw Error(ErrorCode::incomplete,
                   (steady_now() >= deadline ? "timed out: " : "") + result.pending);

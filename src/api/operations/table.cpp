@@ -49,7 +49,8 @@ constexpr Operation table[] = {  // NOLINT(*-avoid-c-arrays): the compiler count
   // Authors
   row<ListAuthors>("listAuthors", "GET /v1/authors", read,
       "List this node's authors", {.result = "authors"}),
-  row<CreateAuthor>("createAuthor", "POST /v1/authors", node, "Make an author", {.creates = true}),
+  row<CreateAuthor>("createAuthor", "POST /v1/authors", manage,
+      "Make an author", {.creates = true}),
   row<FindAuthor>("findAuthor", "GET /v1/authors/{author}", read, "Find an author by name or id"),
   row<SetDefaultAuthor>("setDefaultAuthor", "PUT /v1/authors/{author}/default", node,
       "Write as this author from now on"),
@@ -62,14 +63,14 @@ constexpr Operation table[] = {  // NOLINT(*-avoid-c-arrays): the compiler count
   // Spaces
   row<ListSpaces>("listSpaces", "GET /v1/spaces", read,
       "List the spaces, with their status", {.result = "spaces"}),
-  row<CreateSpace>("createSpace", "POST /v1/spaces", node, "Make a space", {.creates = true}),
-  row<Join>("join", "POST /v1/join", node, "Join by ticket, and return once the join is stored"),
+  row<CreateSpace>("createSpace", "POST /v1/spaces", manage, "Make a space", {.creates = true}),
+  row<Join>("join", "POST /v1/join", manage, "Join by ticket, and return once that is stored"),
   row<FindSpace>("findSpace", "GET /v1/spaces/{space}/info", read, "Find a space by name or id"),
   row<GetSpace>("getSpace", "GET /v1/spaces/{space}", read, "Give a space's status"),
   row<LeaveSpace>("leaveSpace", "POST /v1/spaces/{space}/leave", write,
       "Stop syncing and serving, and keep the data"),
   row<ResumeSpace>("resumeSpace", "POST /v1/spaces/{space}/resume", write, "Start syncing again"),
-  row<DropSpace>("dropSpace", "DELETE /v1/spaces/{space}", node, "Delete the local copy"),
+  row<DropSpace>("dropSpace", "DELETE /v1/spaces/{space}", manage, "Delete the local copy"),
   row<ExportSpaceKey>("exportSpaceKey", "GET /v1/spaces/{space}/secret", node,
       "Give the key that owns a space", {.result = "secret"}),
   row<RemoveSpaceKey>("removeSpaceKey", "DELETE /v1/spaces/{space}/secret", node,
@@ -77,17 +78,17 @@ constexpr Operation table[] = {  // NOLINT(*-avoid-c-arrays): the compiler count
   row<ImportSpaceKey>("importSpaceKey", "POST /v1/space-secrets", node, "Become a space's owner"),
 
   // Access
-  row<CreateInvite>("createInvite", "POST /v1/spaces/{space}/invites", node,
+  row<CreateInvite>("createInvite", "POST /v1/spaces/{space}/invites", manage,
       "Make a ticket", {.creates = true}),
   row<ListInvites>("listInvites", "GET /v1/spaces/{space}/invites", read,
       "List the invites", {.result = "invites"}),
-  row<RevokeInvite>("revokeInvite", "DELETE /v1/spaces/{space}/invites/{invite}", node,
+  row<RevokeInvite>("revokeInvite", "DELETE /v1/spaces/{space}/invites/{invite}", manage,
       "Stop new joins by a ticket"),
   row<ListMembers>("listMembers", "GET /v1/spaces/{space}/members", read,
       "List the members", {.result = "members"}),
   row<ListDependants>("listDependants", "GET /v1/spaces/{space}/members/{node}/dependants", read,
       "List the others that revoking a member would cut off", {.result = "members"}),
-  row<RevokeMember>("revokeMember", "DELETE /v1/spaces/{space}/members/{node}", node,
+  row<RevokeMember>("revokeMember", "DELETE /v1/spaces/{space}/members/{node}", manage,
       "End a member's access"),
 
   // Keys
@@ -140,9 +141,9 @@ constexpr Operation table[] = {  // NOLINT(*-avoid-c-arrays): the compiler count
       "Stay connected to a peer"),
   row<RemovePeer>("removePeer", "DELETE /v1/spaces/{space}/peers/{address}", write,
       "Forget a peer's address"),
-  row<Sync>("sync", "POST /v1/spaces/{space}/sync?peer&scope&no_cursor&timeout", write,
+  row<Sync>("sync", "POST /v1/spaces/{space}/sync?peer&scope&no_cursor&folder&timeout", write,
       "Run one session now with each peer, both ways", {.waits = true}),
-  row<Wait>("wait", "POST /v1/spaces/{space}/wait?key&hash&entries&copies&timeout", read,
+  row<Wait>("wait", "POST /v1/spaces/{space}/wait?key&hash&entries&copies&folder&timeout", read,
       "Wait until all that the peers have now is here", {.waits = true}),
   row<Why>("why", "GET /v1/spaces/{space}/why/{key}", read,
       "Explain why a key's content is or is not here"),
@@ -186,6 +187,7 @@ std::string_view name_of(Privilege privilege) {
   switch (privilege) {
     case read: return "read";
     case write: return "write";
+    case manage: return "manage";
     case node: return "node";
   }
   return "unknown";

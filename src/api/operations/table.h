@@ -20,9 +20,10 @@ class Schema;
 
 /// What a caller must be trusted with.
 enum class Privilege : std::uint8_t {
-  read,   ///< It may see a space.
-  write,  ///< It may change a space.
-  node,   ///< It may use the node's settings, its secret keys and the files of its machine.
+  read,    ///< It may see a space.
+  write,   ///< It may change a space.
+  manage,  ///< It may make, join and drop spaces, and decide who their members are.
+  node,    ///< It may use the node's settings, its secret keys and the files of its machine.
 };
 
 std::string_view name_of(Privilege privilege);

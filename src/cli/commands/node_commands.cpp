@@ -2,6 +2,7 @@
 
 #include "api/operations/node.h"
 #include "base/fail.h"
+#include "base/limits.h"
 #include "cli/command.h"
 #include "cli/commands/content.h"
 #include "cli/daemon/daemon.h"
@@ -86,8 +87,17 @@ void call_operation(Invocation& call) {
       (call.has("--output") && !details.writes_content)) {
     fail(ErrorCode::invalid, "{} has no content for that file", operation.name);
   }
+  if (details.reads_content && call.text("JSON") == "-" && !call.has("FILE")) {
+    fail(ErrorCode::invalid, "stdin has the request, so name a FILE with the content");
+  }
+  if (*operation.request_type == typeid(api::Configure) && call.daemon() == nullptr) {
+    fail(ErrorCode::failed, "no daemon runs; changeConfig makes a setting last");
+  }
   CallOptions options;
-  const auto request = api::Call::parse(operation, call.text("JSON"), {}, options.patience);
+  const std::string json = call.text("JSON") == "-"
+                               ? InputFile("-").whole(limits::http_json_bytes, "a request")
+                               : call.text("JSON");
+  const auto request = api::Call::parse(operation, json, {}, options.patience);
   auto input = details.reads_content ? std::optional(streamed_input(call)) : std::nullopt;
   Destination destination(call, Destination::JsonPrints::content);
   options.input = input ? input->source() : nullptr;
@@ -101,26 +111,26 @@ void call_operation(Invocation& call) {
 }  // namespace
 
 CommandGroup node_commands() {
-  return {
-      "The node",
-      {
-          {"serve", "Run the daemon, which keeps every space in sync", Daemon::with_parameters({}),
-           serve},
-          {"id", "Print this node's identity", {}, id},
-          {"id renew", "Give a copy of a node an identity of its own", {}, renew_id},
-          {"verify",
-           "Recompute the index and rehash the content",
-           {optional_argument("SPACE", "Only this space"),
-            flag("--repair",
-                 "Put right what differs or is damaged; what is lost is fetched again")},
-           verify},
-          {"gc", "Free content that no key needs", {}, gc},
-          {"call",
-           "Run any operation of the API, and print its reply as JSON",
-           {optional_argument("OPERATION", "Such as listTrash (default: list them all)"),
-            optional_argument("JSON", "The request, as an object"), file_argument, output_option},
-           call_operation},
-      }};
+  return {"The node",
+          {
+              {"serve", "Run the daemon, which keeps every space in sync",
+               Daemon::with_parameters({}), serve},
+              {"id", "Print this node's identity", {}, id},
+              {"id renew", "Give a copy of a node an identity of its own", {}, renew_id},
+              {"verify",
+               "Recompute the index and rehash the content",
+               {optional_argument("SPACE", "Only this space"),
+                flag("--repair",
+                     "Put right what differs or is damaged; what is lost is fetched again")},
+               verify},
+              {"gc", "Free content that no key needs", {}, gc},
+              {"call",
+               "Run any operation of the API, and print its reply as JSON",
+               {optional_argument("OPERATION", "Such as listTrash (default: list them all)"),
+                optional_argument("JSON", "The request, as an object; - reads it from stdin"),
+                file_argument, output_option},
+               call_operation},
+          }};
 }
 
 }  // namespace driftless::cli

@@ -12,7 +12,8 @@ namespace driftless::cli {
 namespace {
 
 void sync(Invocation& call) {
-  const api::Sync request{call.text("--peer"), call.text("--scope"), call.has("--no-cursor")};
+  const api::Sync request{call.text("--peer"), call.text("--scope"), call.has("--no-cursor"),
+                          /*folder=*/true};
   const SyncResult result = call.run(request, {.patience = call.patience()});
   const std::string text = fmt::format(
       "Received {} ({}) and sent {} ({}) in {}.",

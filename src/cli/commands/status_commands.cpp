@@ -75,7 +75,7 @@ void wait(Invocation& call) {
     fail(ErrorCode::invalid, "--hash needs --key, the key that is to have it");
   }
   const api::Wait request{call.text("--key"), call.text("--hash"), call.has("--entries"),
-                          call.number("--copies").value_or(0)};
+                          call.number("--copies").value_or(0), /*folder=*/true};
   const Patience patience = call.patience();
   const SpaceId space = call.space().id;
   try {

@@ -27,7 +27,7 @@ std::string http_token(const std::string& directory, bool renew) {
   std::string token = renew ? "" : read_small_file(path).value_or("");
   token.erase(token.find_last_not_of(" \r\n") + 1);
   if (token.empty()) {
-    token = Random::from_system().seed().hex();
+    token = std::string(http::own_token_prefix) + Random::from_system().seed().hex();
     write_private_file(path, token + "\n");
   }
   const bool plain = std::ranges::all_of(
@@ -70,10 +70,13 @@ void WebService::serve(const std::string& address, const Config& config) {
                 address);
     }
   }
-  if (const auto before = running_; wanted != before) {
+  if (auto before = running_; wanted != before) {
     try {
       restart(wanted);
     } catch (const Error&) {
+      if (before && wanted) {
+        before->token = wanted->token;  // A token that was replaced must stop working anyway.
+      }
       restart(before);
       throw;
     }
