@@ -148,7 +148,7 @@ constexpr Operation table[] = {  // NOLINT(*-avoid-c-arrays): the compiler count
   row<Why>("why", "GET /v1/spaces/{space}/why/{key}", read,
       "Explain why a key's content is or is not here"),
   row<Evict>("evict", "POST /v1/spaces/{space}/evict", write,
-      "Free content outside the policy that a peer keeps", {.result = "freed_bytes", .waits = true}),
+      "Free unselected content that a peer keeps", {.result = "freed_bytes", .waits = true}),
 
   // Folders, and other files of this machine
   row<ListFolders>("listSyncedFolders", "GET /v1/folders", node,
