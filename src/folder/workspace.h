@@ -34,14 +34,17 @@ struct Workspace {
   SyncRecords records{node, space, traits};
   WorkQueue queue{clock, report};
   FormerRules former_rules{node, space, ignores.options()};
-  TrashWatch trash_watch{node, space};
+  TrashWatch trash_watch{node, space, clock};
   Checkout checkout;
-  Mode mode = Mode::two_way;  ///< Receive-only, whatever was asked, if the node may not write.
+  Mode mode = Mode::two_way;   ///< Receive-only, whatever was asked, if the node may not write.
+  std::int64_t marked_ns = 0;  ///< When the marker came to the directory.
 
   /// Directories whose rules have changed. They are scanned before any further round.
   std::set<std::string> new_rules{""};
   /// Files that stand where a key under them needs a directory.
   std::set<std::string> crowded;
+  /// Directories that are to go, but were not empty.
+  std::set<std::string> lingering;
   /// Keys whose conflict copy the user has deleted.
   std::set<std::string> resolved;
   /// Files just sent, whose events will say nothing new.

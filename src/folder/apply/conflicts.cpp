@@ -45,7 +45,6 @@ void write_copy(Workspace& work, const std::string& key, const Head& head) {
     change.kind = Change::Kind::value;
     change.data = work.node.get(work.space, key, {.entry = head.id, .local = true});
   }
-  work.queue.add(change.key);
   try {
     work.local.write({std::move(change)}, work.stop);
   } catch (const Error& error) {
@@ -53,6 +52,7 @@ void write_copy(Workspace& work, const std::string& key, const Head& head) {
       throw;
     }
   }
+  work.queue.add(conflict_key(key, version));
 }
 
 bool is_copied(const Workspace& work, const KeySnapshot& state, const Head& head) {

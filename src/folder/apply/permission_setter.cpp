@@ -1,5 +1,7 @@
 #include "folder/apply/permission_setter.h"
 
+#include <algorithm>
+
 #include "folder/apply/conflicts.h"
 
 namespace driftless::folder {
@@ -23,11 +25,12 @@ void PermissionSetter::apply(const std::string& file, const std::string& key,
   if (content.kind != Kind::file || !work_.traits.has_modes) {
     return;
   }
-  const auto twins = work_.records.with_content(content.hash);
+  auto twins = work_.records.with_content(content.hash);
+  std::ranges::move(work_.records.dormant_with_content(content.hash), std::back_inserter(twins));
   const auto old_name = is_reserved(file) ? renamed_from(twins, key) : file;
   const auto origin = origin_of_copy(work_, key);
   const auto model = replaces ? key : old_name ? old_name : origin;
-  if (model && model != file && disk_.look(*model).value_or(FileStat{}).is_file()) {
+  if (model && model != file && try_look(disk_, *model).value_or(FileStat{}).is_file()) {
     disk_.copy_permissions(*model, file);
   }
 
@@ -65,11 +68,13 @@ std::optional<std::string> PermissionSetter::renamed_from(const std::vector<std:
 FileMode PermissionSetter::allowed_by_twins(const std::vector<std::string>& twins,
                                             const std::string& key, const FileContent& content) {
   if (twins.empty()) {
-    const PrivateFiles& former = work_.records.private_files();
-    const auto source = former.key_with(content.hash);
-    return source ? as_private_as(former.mode_of(*source, false)) &
-                        allowed_by_directories(*source, key, !work_.records.of(*source).synced)
-                  : all_permissions;
+    FileMode allowed = all_permissions;
+    for (const auto& [source, mode] :
+         work_.records.private_files().find(content.hash, SyncRecords::a_few)) {
+      allowed &= as_private_as(mode);
+      allowed &= allowed_by_directories(source, key, !work_.records.of(source).synced);
+    }
+    return allowed;
   }
   FileMode allowed = 0;
   for (auto twin = twins.begin(); twin != twins.end() && allowed != all_permissions; ++twin) {
@@ -93,7 +98,8 @@ FileMode PermissionSetter::allowed_by_directories(const std::string& source, con
       continue;
     }
     if (renamed && work_.new_directories.contains(to) && !within(source, to)) {
-      if (private_mode(to, true) == all_permissions) {
+      if (private_mode(to, true) == all_permissions &&
+          try_look(disk_, from).value_or(FileStat{.type = FileStat::Type::other}).is_directory()) {
         disk_.copy_permissions(from, to);
       }
       if ((private_mode(to, true) & ~mode) != 0) {
@@ -120,7 +126,7 @@ FileMode PermissionSetter::private_mode(const std::string& key, bool is_director
                       : work_.records.private_files().mode_of(key, is_directory);
   // A key without a record is most often the new file's own, and then there is nothing to look at.
   if (record.synced || is_directory || work_.queue.has(key)) {
-    if (const auto stat = disk_.look(key); stat && stat->is_directory() == is_directory) {
+    if (const auto stat = try_look(disk_, key); stat && stat->is_directory() == is_directory) {
       mode = work_.traits.is_private(*stat) ? stat->mode : all_permissions;
     }
   }

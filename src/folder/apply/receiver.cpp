@@ -7,12 +7,19 @@
 #include "folder/fs/names.h"
 
 namespace driftless::folder {
+namespace {
+
+bool has_attributes(const FileStat& stat, const Version& version) {
+  return stat.mtime_ns == version.mtime_ns && stat.executable == version.executable;
+}
+
+}  // namespace
 
 void Receiver::receive(const KeySnapshot& state) {
   const std::string& key = state.key;
   const Version target = state.facts.target().value_or(Version{});
   if (target.is_directory()) {
-    if (make_parents(key) && (!state.stat || remove(state))) {
+    if (make_parents(key) && (!state.stat || make_way(state))) {
       make_directory(key);
     }
     return;
@@ -35,7 +42,7 @@ void Receiver::receive(const KeySnapshot& state) {
     }
     arrival.old_stat = state.stat;
     arrival.old_content = state.facts.local.value_or(Version{}).content;
-  } else if (state.stat && !remove(state)) {
+  } else if (state.stat && !make_way(state)) {
     work_.queue.put_off(key, limits::delete_rest,
                         "a directory with files that are not synced has its name; move them");
     return;
@@ -48,30 +55,56 @@ void Receiver::receive(const KeySnapshot& state) {
 
 void Receiver::retouch(const KeySnapshot& state) {
   const Version target = state.facts.target().value_or(Version{});
-  disk_.set_attributes(state.key, target.meta());
-  if (const auto stat = disk_.look(state.key)) {
+  // A second try tells what the file system cannot hold from a user's change in between.
+  std::optional<FileStat> stat;
+  for (int tries = 0; tries < 2 && !(stat && has_attributes(*stat, target)); ++tries) {
+    disk_.set_attributes(state.key, target.meta());
+    stat = disk_.look(state.key);
+  }
+  if (stat && stat->inode == state.stat->inode) {
     // Setting the times would hide a write made just before, so the file is read once more.
     work_.records.set(state.key, {.synced = target, .stat = *stat, .reread = true});
   }
   work_.queue.add(state.key);
 }
 
-bool Receiver::remove(const KeySnapshot& state) {
+void Receiver::remove(KeySnapshot state) {
+  intend_removal(state.key);
+  removals_.push_back(std::move(state));
+}
+
+/// It must be durable before the key's file goes. Otherwise a crash would leave a user's delete.
+void Receiver::intend_removal(const std::string& key) {
+  if (work_.records.of(key).synced) {
+    work_.records.intend(key, Intent::Way::removing, {});
+  }
+}
+
+bool Receiver::make_way(const KeySnapshot& state) {
+  intend_removal(state.key);
+  work_.persist(disk_);
+  return take_away(state);
+}
+
+/// Returns false if it is still there.
+bool Receiver::take_away(const KeySnapshot& state) {
   const std::string& key = state.key;
   const FileStat stat = state.stat.value_or(FileStat{});
   if (stat.is_directory()) {
     if (!disk_.remove_directory(key)) {
+      work_.records.update(key, &SyncRecord::intent, {});
+      work_.lingering.insert(key);
       return false;
     }
     directories_.erase(key);
   } else {
-    const auto place = place_in_trash(key, stat);
+    const FileContent content = state.facts.local.value_or(Version{}).content;
+    const auto place = place_in_trash(key, stat, content);
     if (!place) {
       return false;
     }
     remember_rules(key);
-    if (!disk_.move(key, *place) ||
-        !check_trashed(key, *place, stat, state.facts.local.value_or(Version{}).content)) {
+    if (!disk_.move(key, *place) || !check_trashed(key, *place, stat, content)) {
       work_.queue.add(key);
       return false;
     }
@@ -80,20 +113,37 @@ bool Receiver::remove(const KeySnapshot& state) {
   return true;
 }
 
-bool Receiver::step_aside(const KeySnapshot& state) {
+void Receiver::step_aside(const KeySnapshot& state) {
   Version local = state.facts.local.value_or(Version{});
   if (local.is_directory()) {
     local.mtime_ns = work_.clock.wall_ns();
   }
-  const std::string aside = conflict_key(state.key, local);
-  remember_rules(state.key);
-  if (!disk_.move(state.key, aside)) {
-    return false;
+  std::string aside = conflict_key(state.key, local);
+  if (const auto stat = disk_.look(aside); stat && !local.is_directory()) {
+    const SyncRecord& copy = work_.records.of(aside);
+    if (copy.describes(*stat) && copy.synced->content == local.content) {
+      // A peer has made this very copy.
+      if (make_way(state)) {
+        work_.queue.add(state.key);
+      }
+      return;
+    }
   }
-  work_.records.set(state.key, {});
+  while (disk_.is_taken(aside)) {
+    local.mtime_ns += std::nano::den;
+    aside = conflict_key(state.key, local);
+  }
+  remember_rules(state.key);
+  if (work_.records.of(state.key).synced) {
+    intend_removal(state.key);
+    work_.persist(disk_);
+  }
+  if (disk_.move(state.key, aside)) {
+    work_.records.set(state.key, state.as_record());  // So it is remembered if it is private.
+    work_.records.set(state.key, {});
+    work_.queue.add(aside);
+  }
   work_.queue.add(state.key);
-  work_.queue.add(aside);
-  return true;
 }
 
 void Receiver::flush() {
@@ -103,12 +153,16 @@ void Receiver::flush() {
     work_.attempt(arrival.key, [&] {
       if (prepare(arrival, staged++)) {
         work_.records.intend(arrival.key, Intent::Way::receiving, arrival.version);
+        intend_removal(arrival.source);
         ready.push_back(arrival);
       }
     });
   }
-  if (!ready.empty()) {
+  if (!ready.empty() || !removals_.empty()) {
     work_.persist(disk_);  // A file's bytes are durable before it has its name.
+  }
+  for (const KeySnapshot& state : removals_) {
+    work_.attempt(state.key, [&] { take_away(state); });
   }
   for (const Arrival& arrival : ready) {
     work_.attempt(arrival.key, [&] { place(arrival); });
@@ -168,8 +222,8 @@ std::optional<std::string> Receiver::renamed_from(const FileContent& content,
   for (const std::string& twin : work_.records.with_content(content.hash)) {
     const auto heads = work_.node.heads(work_.space, twin);
     if (!heads.empty() && heads.front().deleted && !is_ignore_file(twin) &&
-        !work_.records.of(twin).reread && disk_.volume_of(twin) == disk_.volume_of(key) &&
-        disk_.look(twin) == work_.records.of(twin).stat && claimed_.insert(twin).second) {
+        !work_.records.of(twin).reread && try_look(disk_, twin) == work_.records.of(twin).stat &&
+        disk_.volume_of(twin) == disk_.volume_of(key) && claimed_.insert(twin).second) {
       return twin;
     }
   }
@@ -189,14 +243,15 @@ FileTree::Writers Receiver::writers_of(const std::string& key, const FileStat& s
 
 /// Returns nothing if the file is in use. A file that may be is noted before it moves, so that no
 /// crash can leave it in the trash unwatched.
-std::optional<std::string> Receiver::place_in_trash(const std::string& key, const FileStat& stat) {
+std::optional<std::string> Receiver::place_in_trash(const std::string& key, const FileStat& stat,
+                                                    const FileContent& content) {
   const auto writers = writers_of(key, stat);
   if (writers == FileTree::Writers::some) {
     return std::nullopt;
   }
   std::string place = trash_.place_for(key);
   if (writers == FileTree::Writers::unknown) {
-    work_.trash_watch.add(place, stat);
+    work_.trash_watch.add(place, stat, content.hash);
     work_.trash_watch.save();
   }
   return place;
@@ -292,7 +347,8 @@ void Receiver::place(const Arrival& arrival) {
 bool Receiver::replace(const Arrival& arrival) {
   const std::string& key = arrival.key;
   // The swap is made in the trash, so that no crash can leave the old file among the staged ones.
-  const std::string place = place_in_trash(key, arrival.old_stat.value_or(FileStat{})).value_or("");
+  const std::string place =
+      place_in_trash(key, arrival.old_stat.value_or(FileStat{}), arrival.old_content).value_or("");
   if (place.empty() || !disk_.move(arrival.source, place)) {
     return false;
   }
@@ -320,6 +376,9 @@ bool Receiver::check_trashed(const std::string& key, const std::string& place,
   }
   const auto writers = found->is_file() ? disk_.writers(place) : FileTree::Writers::none;
   if (!found->same_but_moved(expected) || writers == FileTree::Writers::some) {
+    if (is_ignore_file(key)) {
+      work_.former_rules.remember_displaced(disk_, parent_of(key), parent_of(place));
+    }
     trash_.take_back(place);
     return false;
   }

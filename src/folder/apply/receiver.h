@@ -22,10 +22,10 @@ class Receiver {
   /// Makes a directory now, and queues a file.
   void receive(const KeySnapshot& state);
   void retouch(const KeySnapshot& state);
-  /// False if it is still there.
-  bool remove(const KeySnapshot& state);
-  /// False if the conflict name is taken.
-  bool step_aside(const KeySnapshot& state);
+  /// Queues a file or a directory for removal.
+  void remove(KeySnapshot state);
+  /// Gives the file a conflict copy's name.
+  void step_aside(const KeySnapshot& state);
   void flush();
 
  private:
@@ -39,11 +39,15 @@ class Receiver {
     FileStat source_stat;
   };
 
+  void intend_removal(const std::string& key);
+  bool make_way(const KeySnapshot& state);
+  bool take_away(const KeySnapshot& state);
   bool make_parents(const std::string& key);
   void make_directory(const std::string& key);
   std::optional<std::string> renamed_from(const FileContent& content, const std::string& key);
   FileTree::Writers writers_of(const std::string& key, const FileStat& stat);
-  std::optional<std::string> place_in_trash(const std::string& key, const FileStat& stat);
+  std::optional<std::string> place_in_trash(const std::string& key, const FileStat& stat,
+                                            const FileContent& content);
   bool prepare(Arrival& arrival, std::size_t number);
   bool stage(Arrival& arrival, std::size_t number);
   void remember_rules(const std::string& key);
@@ -59,6 +63,7 @@ class Receiver {
   Trash& trash_;
   PermissionSetter permissions_{work_, disk_};
   std::vector<Arrival> arrivals_;
+  std::vector<KeySnapshot> removals_;
   std::set<std::string> volumes_;      ///< Those in which files have been staged.
   std::set<std::string> directories_;  ///< Found to exist in this round.
   std::set<std::string> claimed_;      ///< Files that an arrival will move.

@@ -39,6 +39,14 @@ void Round::finish(const std::vector<std::string>& keys) {
       if (is_key(key) && (!tended_.contains(key) || work_.report.has_problem(key))) {
         lending_.reclaim_unless_file(key);
       }
+      if (const std::string parent = parent_of(key);
+          work_.lingering.contains(parent) && !disk_.look(key)) {
+        work_.lingering.erase(parent);
+        work_.queue.add(parent);
+      }
+      if (is_ignore_file(key)) {
+        work_.queue.add_awaiting_rules(key);
+      }
       if (is_ignore_file(key) && work_.ignores.has_changed(disk_, parent_of(key))) {
         work_.new_rules.insert(parent_of(key));
       }
@@ -81,11 +89,24 @@ void Round::examine(const std::string& key, Phase phase) {
   act(std::move(*state), action, phase);
 }
 
+/// Whether the content of an ignore file that will apply to the key is still to come.
+bool Round::awaits_rules_for(const std::string& key) const {
+  return any_ancestor(key, [&](const std::string& directory) {
+    const std::string rules = child_of(directory, ignore_name);
+    if (rules == key || !work_.queue.is_awaited(rules)) {
+      return false;
+    }
+    // A version that has lost a conflict will never apply.
+    const auto heads = work_.node.heads(work_.space, rules);
+    return !heads.empty() && !heads.front().deleted && !heads.front().held;
+  });
+}
+
 bool Round::must_wait(const KeySnapshot& state, Action action) {
   // The peers' rules, which are on their way, may say that a file is to stay here.
   if ((action == Action::send || action == Action::step_aside) && !state.facts.synced &&
-      work_.queue.awaits_rules_for(state.key)) {
-    work_.queue.await(state.key);
+      awaits_rules_for(state.key)) {
+    work_.queue.await_rules(state.key);
     return true;
   }
   // An older version must not come to the disk while the newer one is on its way back.
@@ -159,17 +180,12 @@ void Round::act(KeySnapshot state, Action action, Phase phase) {
     case Action::retouch: receiver_.retouch(state); break;
     case Action::remove:
       if (phase == Phase::remote_delete) {
-        receiver_.remove(state);
+        receiver_.remove(std::move(state));
       } else {
         work_.queue.postpone(key, Phase::remote_delete);
       }
       break;
-    case Action::step_aside:
-      if (!receiver_.step_aside(state)) {
-        fail(ErrorCode::failed,
-             "a peer has another version, and its conflict copy's name is taken");
-      }
-      break;
+    case Action::step_aside: receiver_.step_aside(state); break;
     case Action::keep_local:
       work_.queue.report(key, Problem::Kind::local_change,
                          "it was changed here, and this folder sends nothing");

@@ -19,6 +19,7 @@ class Round {
  private:
   void examine(const std::string& key, Phase phase);
   bool resolves_conflict(const KeySnapshot& state);
+  [[nodiscard]] bool awaits_rules_for(const std::string& key) const;
   bool must_wait(const KeySnapshot& state, Action action);
   void review_content(const KeySnapshot& state, Action action);
   void finish(const std::vector<std::string>& keys);

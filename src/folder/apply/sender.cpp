@@ -77,6 +77,8 @@ void Sender::flush() {
     disk_.include_in_sync(state.key);
     if (state.facts.local) {
       work_.records.intend(state.key, Intent::Way::sending, *state.facts.local);
+    } else {
+      work_.records.intend(state.key, Intent::Way::sending_delete, {});
     }
   }
   work_.persist(disk_);

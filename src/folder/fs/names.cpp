@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "base/limits.h"
+#include "driftless/error.h"
 #include "model/text.h"
 
 namespace driftless::folder {
@@ -28,6 +29,14 @@ bool is_reserved(std::string_view key) {
     return std::equal(name.begin(), name.end(), reserved_name.begin(), reserved_name.end(),
                       [](unsigned char given, char lower) { return std::tolower(given) == lower; });
   });
+}
+
+std::optional<FileStat> try_look(FileTree& disk, const std::string& key) {
+  try {
+    return disk.look(key);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
 }
 
 bool is_key(std::string_view path) { return path.size() <= limits::key_bytes && is_utf8(path); }

@@ -50,8 +50,18 @@ bool Trash::take_back(const std::string& place) {
   const std::string key = key_of(place);
   const Version unread{.content = {.hash = blake3(place)},
                        .mtime_ns = disk_.look(place).value_or(FileStat{}).mtime_ns};
-  make_parents_like(key, place);
-  return disk_.move(place, key) || disk_.move(place, conflict_key(key, unread));
+  try {
+    make_parents_like(key, place);
+    return disk_.move(place, key) || disk_.move(place, conflict_key(key, unread));
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::no_space) {
+      throw;
+    }
+  }
+  // Something else has the name of its directory, which may have been private.
+  const std::string volume = place.substr(0, place.find(trash_in("")));
+  disk_.restrict(place, owner_permissions);
+  return disk_.move(place, conflict_key(volume + std::string(base_name(key)), unread));
 }
 
 std::vector<Trash::Bin> Trash::bins() {

@@ -1,22 +1,68 @@
 #include "folder/fs/trash_watch.h"
 
+#include <blake3.h>
+
 #include "base/fail.h"
+#include "base/limits.h"
 #include "base/log.h"
 
 namespace driftless::folder {
+namespace {
 
-TrashWatch::TrashWatch(Node& node, const SpaceId& space)
-    : notes_(node, space, NoteTable::Kind::trashed_files) {
+bool has_content(FileTree& disk, const std::string& key, const FileStat& stat, const Digest& hash) {
+  blake3_hasher hasher;
+  blake3_hasher_init(&hasher);
+  const bool whole = disk.read(key, stat, [&](std::string_view part) {
+    blake3_hasher_update(&hasher, part.data(), part.size());
+  });
+  Digest found;
+  blake3_hasher_finalize(&hasher, reinterpret_cast<std::uint8_t*>(found.data.data()), Digest::size);
+  return whole && found == hash;
+}
+
+bool may_hide_write(const FileStat& stat, const platform::Clock& clock) {
+  const std::chrono::nanoseconds now(clock.wall_ns());
+  const std::chrono::nanoseconds written(stat.mtime_ns);
+  return written > now - limits::mapped_write_age && written < now + limits::mapped_write_age;
+}
+
+}  // namespace
+
+TrashWatch::TrashWatch(Node& node, const SpaceId& space, const platform::Clock& clock)
+    : notes_(node, space, NoteTable::Kind::trashed_files), clock_(clock) {
   notes_.read([&](std::string place, Decoder& value) {
-    files_.emplace(std::move(place), FileStat::decode(value));
+    File& file = files_[std::move(place)] = {FileStat::decode(value)};
+    if (!value.done()) {
+      file.hash = value.id<Digest>();
+    }
   });
 }
 
-void TrashWatch::add(const std::string& place, const FileStat& stat) {
+void TrashWatch::add(const std::string& place, const FileStat& stat, const Digest& hash) {
+  put(place, {stat, may_hide_write(stat, clock_) ? std::optional(hash) : std::nullopt});
+}
+
+void TrashWatch::put(const std::string& place, const File& file) {
   Encoder value;
-  stat.encode(value);
+  file.stat.encode(value);
+  if (file.hash) {
+    value.id(*file.hash);
+  }
   notes_.set(place, value.take());
-  files_.insert_or_assign(place, stat);
+  files_.insert_or_assign(place, file);
+}
+
+bool TrashWatch::has_changed(FileTree& disk, const std::string& place, const FileStat& stat) {
+  const File before = files_.at(place);
+  const bool may_hide = may_hide_write(stat, clock_);
+  if (stat.size != before.stat.size || stat.mtime_ns != before.stat.mtime_ns ||
+      (before.hash && !has_content(disk, place, stat, *before.hash))) {
+    return true;
+  }
+  if (before.hash && !may_hide) {
+    put(place, {before.stat});
+  }
+  return false;
 }
 
 void TrashWatch::check(FileTree& disk, Trash& trash, const std::string& place) {
@@ -25,10 +71,8 @@ void TrashWatch::check(FileTree& disk, Trash& trash, const std::string& place) {
     return;
   }
   try {
-    const FileStat& before = file->second;
     if (const auto stat = disk.look(place)) {
-      if ((stat->size == before.size && stat->mtime_ns == before.mtime_ns) ||
-          !trash.take_back(place)) {
+      if (!has_changed(disk, place, *stat) || !trash.take_back(place)) {
         return;
       }
       disk.sync();

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 
+#include "base/crypto.h"
 #include "folder/fs/trash.h"
 #include "folder/notes.h"
 
@@ -13,10 +15,10 @@ namespace driftless::folder {
 /// it has a version that no other device has, and so it comes back into the folder.
 class TrashWatch {
  public:
-  TrashWatch(Node& node, const SpaceId& space);
+  TrashWatch(Node& node, const SpaceId& space, const platform::Clock& clock);
 
-  /// Notes that the file with this stat has moved to `place`.
-  void add(const std::string& place, const FileStat& stat);
+  /// Notes that the file with this stat and content has moved to `place`.
+  void add(const std::string& place, const FileStat& stat, const Digest& hash);
   void save() { notes_.save(); }
 
   /// Brings the file at `place` back if it is among these and has changed.
@@ -25,8 +27,18 @@ class TrashWatch {
   void check_all(FileTree& disk, Trash& trash, platform::Watcher& watcher);
 
  private:
+  struct File {
+    FileStat stat;
+    /// Set for as long as a write through a memory map could leave the stat as it is.
+    std::optional<Digest> hash;
+  };
+
+  void put(const std::string& place, const File& file);
+  bool has_changed(FileTree& disk, const std::string& place, const FileStat& stat);
+
   NoteTable notes_;
-  std::map<std::string, FileStat> files_;
+  const platform::Clock& clock_;
+  std::map<std::string, File> files_;
 };
 
 }  // namespace driftless::folder

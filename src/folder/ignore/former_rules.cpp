@@ -21,7 +21,16 @@ FormerRules::FormerRules(Node& node, const SpaceId& space, IgnoreRules::Options 
 }
 
 void FormerRules::remember(FileTree& disk, const std::string& directory) {
-  const IgnoreFile file = IgnoreFile::read(disk, directory);
+  add(directory, IgnoreFile::read(disk, directory));
+}
+
+void FormerRules::remember_displaced(FileTree& disk, const std::string& directory,
+                                     const std::string& moved_to) {
+  changing_ = false;  // The newest generation has the rules from before that save.
+  add(directory, IgnoreFile::read(disk, moved_to));
+}
+
+void FormerRules::add(const std::string& directory, const IgnoreFile& file) {
   // Rules that cannot be read may have been meant to ignore anything.
   const std::string text = file.fault.empty() ? file.text : "*";
   if (!std::exchange(changing_, true)) {

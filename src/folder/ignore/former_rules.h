@@ -16,6 +16,9 @@ class FormerRules {
 
   /// Must come before a peer's change to the directory's ignore file is applied.
   void remember(FileTree& disk, const std::string& directory);
+  /// The same for rules that the user saved at the last moment, and that are now in `moved_to`.
+  void remember_displaced(FileTree& disk, const std::string& directory,
+                          const std::string& moved_to);
 
   /// Whether any of the former rules would have kept the key's file from being sent.
   bool hold(FileTree& disk, const std::string& key, bool is_directory);
@@ -32,6 +35,7 @@ class FormerRules {
     bool used = false;  ///< It has held a file back.
   };
 
+  void add(const std::string& directory, const IgnoreFile& file);
   void drop(bool used_too);
 
   NoteTable notes_;

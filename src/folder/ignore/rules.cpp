@@ -56,6 +56,14 @@ bool IgnoreRules::has_changed(FileTree& disk, const std::string& directory) cons
          known->second.file != IgnoreFile::read(disk, directory);
 }
 
+bool IgnoreRules::any_within(const std::string& directory) const {
+  const auto own = directories_.find(directory);
+  bool any = own != directories_.end() && own->second.file != IgnoreFile();
+  for_each_under(directories_, directory,
+                 [&](const auto& item) { any = any || item.second.file != IgnoreFile(); });
+  return any;
+}
+
 void IgnoreRules::forget(const std::string& directory) {
   if (directory.empty()) {
     directories_.clear();

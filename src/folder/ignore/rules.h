@@ -46,6 +46,8 @@ class IgnoreRules {
   }
   /// Whether the directory's ignore file was read, and now says something else.
   bool has_changed(FileTree& disk, const std::string& directory) const;
+  /// Whether an ignore file has been read in or under the directory.
+  [[nodiscard]] bool any_within(const std::string& directory) const;
   /// Reads the files in and under `directory` anew.
   void forget(const std::string& directory);
 

@@ -80,9 +80,6 @@ void ChangeDetector::note_entry(const Event& event) {
       synced->content.hash.hex() == event.hash) {
     return;
   }
-  if (event.deleted && is_ignore_file(key)) {
-    work_.queue.add_awaited();  // New files may have been waiting for its rules.
-  }
   const bool new_and_small =
       !synced && !work_.queue.has(key) && event.size <= limits::packed_blob_bytes;
   if (event.held || event.deleted || !event.entry || !new_and_small) {
@@ -186,9 +183,15 @@ void ChangeDetector::note_changed_content(FileTree& disk) {
   lending.flush();
 }
 
-void ChangeDetector::scan(Scanner& scanner, const std::set<std::string>& directories) {
+void ChangeDetector::scan(Scanner& scanner, const std::set<std::string>& directories,
+                          bool for_new_rules) {
   for (const std::string& directory : outermost(directories)) {
+    const bool had_rules = work_.ignores.any_within(directory);
     scanner.scan_disk(directory);
+    // Ignore files come and go with their directory, and then have no event of their own.
+    if ((for_new_rules || had_rules || work_.ignores.any_within(directory)) && is_key(directory)) {
+      scanner.scan_space(directory);
+    }
   }
   if (!unseen_.empty()) {
     unseen_due_ = std::min(unseen_due_, work_.clock.now() + limits::folder_retry_last);
@@ -197,11 +200,7 @@ void ChangeDetector::scan(Scanner& scanner, const std::set<std::string>& directo
 
 void ChangeDetector::scan_for_new_rules(Scanner& scanner) {
   work_.report.set_state(State::scanning);
-  const std::set<std::string> directories = std::exchange(work_.new_rules, {});
-  scan(scanner, directories);
-  for (const std::string& directory : outermost(directories)) {
-    scanner.scan_space(directory);
-  }
+  scan(scanner, std::exchange(work_.new_rules, {}), true);
   work_.former_rules.end_change(scanner.saw_all());
   rules_scanned_ = work_.clock.now();
 }

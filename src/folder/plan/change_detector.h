@@ -36,7 +36,7 @@ class ChangeDetector {
   void note_hint(FileTree& disk, const std::string& key, bool closed);
   bool note_file(FileTree& disk, const std::string& key, bool closed);
   void note_changed_content(FileTree& disk);
-  void scan(Scanner& scanner, const std::set<std::string>& directories);
+  void scan(Scanner& scanner, const std::set<std::string>& directories, bool for_new_rules = false);
   void scan_for_new_rules(Scanner& scanner);
 
   Workspace& work_;

@@ -27,6 +27,12 @@ Action when_absent(const Facts& facts) {
 }
 
 Action when_content_agrees(const Facts& facts) {
+  // A new directory needs an entry even if one of its files was sent first, as it may outlast that.
+  if (!facts.synced && facts.sends() && std::ranges::none_of(facts.heads, [](const Head& head) {
+        return head.version.has_value();
+      })) {
+    return Action::send;
+  }
   if (facts.local == facts.target()) {
     return Action::adopt;
   }

@@ -56,13 +56,19 @@ void finish_sending(Workspace& work, const KeySnapshot& state) {
     }
     record.intent.reset();
     work.records.set(state.key, record);
+  } else if (record.intent && record.intent->way == Intent::Way::sending_delete) {
+    record.intent.reset();
+    const bool sent = !state.facts.heads.empty() && record.synced &&
+                      !state.facts.any_head_has(record.synced->content);
+    work.records.set(state.key, sent ? SyncRecord() : record);
   }
 }
 
-/// Notes whether the key is out of the folder's care.
+/// Notes whether the key is out of the folder's care. A file that goes meanwhile is no delete, and
+/// nor is one that goes while the folder itself intends to replace or remove it.
 void set_dormant(Workspace& work, const KeySnapshot& state, bool dormant) {
   const SyncRecord& record = work.records.of(state.key);
-  if (!state.stat && (dormant || record.dormant || record.merging)) {
+  if (!state.stat && (dormant || record.dormant || record.merging || record.intent)) {
     work.records.set(state.key, {});
   } else if (record.dormant != dormant) {
     work.records.update(state.key, &SyncRecord::dormant, dormant);

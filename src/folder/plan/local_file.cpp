@@ -96,6 +96,13 @@ Version local_version(const FileContent& content, const FileStat& stat, const Sy
   return version;
 }
 
+/// Whether the file has the content that the folder was about to take away, but is not as the
+/// folder knew it. Then the folder may have done so, and the user have brought the content back.
+bool is_put_back(const Version& local, const FileStat& stat, const SyncRecord& record) {
+  return record.synced && record.synced->content == local.content &&
+         (stat.is_coarse() ? stat.mtime_ns != record.stat.mtime_ns : stat != record.stat);
+}
+
 }  // namespace
 
 bool read_local(Workspace& work, FileTree& disk, KeySnapshot& state) {
@@ -114,9 +121,12 @@ bool read_local(Workspace& work, FileTree& disk, KeySnapshot& state) {
     local = record.synced;
   }
   if (const auto intent = std::exchange(record.intent, std::nullopt)) {
-    if (local && local->content == intent->version.content) {
+    if (intent->way == Intent::Way::receiving && local &&
+        local->content == intent->version.content) {
       record = state.as_record();
       disk.include_in_sync(state.key);
+    } else if (local && is_put_back(*local, *state.stat, record)) {
+      record = {};
     }
     work.records.set(state.key, record);
   }

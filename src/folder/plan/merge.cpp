@@ -85,6 +85,7 @@ void begin_merge_if_needed(Workspace& work, FileTree& disk) {
   const auto before = load_origin(notes);
   const FileStat marker = disk.look(std::string(marker_key)).value_or(FileStat{});
   const Origin now{disk.path(""), disk.identity().device, disk.identity().inode, marker};
+  work.marked_ns = marker.ctime_ns;
   if (before && (!before->marker || is_copy(*before->marker, marker))) {
     begin_merge(work, disk,
                 before->marker || before->path == now.path ||
@@ -104,7 +105,8 @@ void merge_key(Workspace& work, KeySnapshot& state) {
                                                 local.mtime_ns < record.synced->mtime_ns))) {
     record = {};
   }
-  if (!record.synced && predates_delete(facts, local)) {
+  // What was saved after the merge began is no old copy.
+  if (!record.synced && local.mtime_ns < work.marked_ns && predates_delete(facts, local)) {
     // As the version that was deleted, it goes to the trash.
     record = state.as_record();
     work.report.outdated += local.is_directory() ? 0 : 1;

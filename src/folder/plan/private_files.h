@@ -11,20 +11,26 @@
 
 namespace driftless::folder {
 
-/// For each key, the private file or directory that it had last before its present one, if any.
-/// A peer may bring it back or finish renaming it, and then it must be as private as it was.
+/// For each key, the last few private files or directories that it has had before its present one.
+/// A peer may bring one back or finish renaming it, and then it must be as private as it was.
 class PrivateFiles {
  public:
   PrivateFiles(Node& node, const SpaceId& space);
 
-  /// Returns all permissions if the key had no such file, or no such directory.
+  struct Match {
+    std::string key;
+    FileMode mode = all_permissions;
+  };
+
+  /// The mode of what the key had last. It has all permissions unless that was of the given kind.
   [[nodiscard]] FileMode mode_of(const std::string& key, bool is_directory) const;
-  /// The first of the keys whose files had this content; empty if none had.
-  [[nodiscard]] std::optional<std::string> key_with(const Digest& hash) const;
+  /// The first `most` of the keys whose files had this content.
+  [[nodiscard]] std::vector<Match> find(const Digest& hash, std::size_t most) const;
 
   /// A directory has the hash zero.
   void put(const std::string& key, FileMode mode, const Digest& hash);
-  void erase(const std::string& key);
+  /// What the key had last was not private.
+  void put_open(const std::string& key);
   void save() { notes_.save(); }
 
  private:
@@ -33,10 +39,8 @@ class PrivateFiles {
     Digest hash;
   };
 
-  void insert(const std::string& key, const File& file);
-
   NoteTable notes_;
-  std::map<std::string, File> files_;
+  std::map<std::string, std::vector<File>> files_;  ///< Oldest first.
   std::set<std::pair<Digest, std::string>> by_content_;
 };
 

@@ -105,7 +105,16 @@ std::vector<std::string> SyncRecords::with_inode(std::uint64_t inode, std::size_
 }
 
 std::vector<std::string> SyncRecords::with_content(const Digest& hash, std::size_t most) const {
-  auto keys = keys_at(by_content_, number_of(hash), most);
+  return keys_with(by_content_, hash, most);
+}
+
+std::vector<std::string> SyncRecords::dormant_with_content(const Digest& hash) const {
+  return keys_with(dormant_by_content_, hash, a_few);
+}
+
+std::vector<std::string> SyncRecords::keys_with(const Index& index, const Digest& hash,
+                                                std::size_t most) const {
+  auto keys = keys_at(index, number_of(hash), most);
   std::erase_if(keys, [&](const std::string& key) {
     return of(key).synced.value_or(Version{}).content.hash != hash;
   });
@@ -126,9 +135,8 @@ void SyncRecords::index(const Map::value_type& item, bool present) {
     if (!is_git_object(item.first)) {
       present ? ++files_ : --files_;
     }
-    if (!record.dormant) {
-      change(by_content_, number_of(record.synced->content.hash));
-    }
+    change(record.dormant ? dormant_by_content_ : by_content_,
+           number_of(record.synced->content.hash));
   }
 }
 
@@ -163,7 +171,7 @@ void SyncRecords::remember_if_private(const std::string& key, const SyncRecord& 
   if (old.stat.mode != all_permissions || any_ancestor(key, is_private_directory)) {
     private_files_.put(key, old.stat.mode, old.synced.value_or(Version{}).content.hash);
   } else {
-    private_files_.erase(key);
+    private_files_.put_open(key);
   }
 }
 

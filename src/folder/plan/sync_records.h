@@ -18,7 +18,12 @@ namespace driftless::folder {
 /// A write to the space or the disk that is about to be made. The two cannot change together with
 /// the record, so after a crash this tells the folder's own work from a user's or a peer's.
 struct Intent {
-  enum class Way : std::uint8_t { sending = 0, receiving = 1 };
+  enum class Way : std::uint8_t {
+    sending = 0,
+    receiving = 1,
+    removing = 2,  ///< The file is to leave the key. It has no version, and nor has the next.
+    sending_delete = 3,
+  };
   Way way = Way::sending;
   Version version;
 
@@ -67,6 +72,7 @@ class SyncRecords {
   /// Keys whose files had this content, and are not dormant.
   [[nodiscard]] std::vector<std::string> with_content(const Digest& hash,
                                                       std::size_t most = a_few) const;
+  [[nodiscard]] std::vector<std::string> dormant_with_content(const Digest& hash) const;
   [[nodiscard]] const PrivateFiles& private_files() const { return private_files_; }
 
   /// A record that says nothing is erased.
@@ -90,6 +96,8 @@ class SyncRecords {
 
   void index(const Map::value_type& item, bool present);
   void remember_if_private(const std::string& key, const SyncRecord& old);
+  [[nodiscard]] std::vector<std::string> keys_with(const Index& index, const Digest& hash,
+                                                   std::size_t most) const;
   static std::vector<std::string> keys_at(const Index& index, std::uint64_t number,
                                           std::size_t most);
 
@@ -100,6 +108,7 @@ class SyncRecords {
   std::uint64_t files_ = 0;
   Index by_inode_;
   Index by_content_;
+  Index dormant_by_content_;
 };
 
 }  // namespace driftless::folder

@@ -36,6 +36,15 @@ void WorkQueue::add_awaited() {
   }
 }
 
+void WorkQueue::add_awaiting_rules(const std::string& ignore_file) {
+  if (awaiting_rules_.contains(ignore_file) && awaited_.contains(ignore_file)) {
+    return;  // It waits for rules further up.
+  }
+  for (const std::string& key : std::exchange(awaiting_rules_, {})) {
+    add(key);
+  }
+}
+
 void WorkQueue::retry_failures() {
   const Instant now = clock_.now();
   for (auto& [key, job] : changes_) {
@@ -146,11 +155,9 @@ void WorkQueue::postpone(const std::string& key, Phase phase) {
   merge(jobs, key, taken(key));
 }
 
-bool WorkQueue::awaits_rules_for(const std::string& key) const {
-  return any_ancestor(key, [&](const std::string& directory) {
-    const std::string rules = child_of(directory, ignore_name);
-    return rules != key && awaited_.contains(rules);
-  });
+void WorkQueue::await_rules(const std::string& key) {
+  await(key);
+  awaiting_rules_.insert(key);
 }
 
 void WorkQueue::await(const std::string& key) { awaited_.insert(key); }

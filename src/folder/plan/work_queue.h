@@ -33,6 +33,8 @@ class WorkQueue {
   [[nodiscard]] bool has(const std::string& key) const;
   /// Adds the keys that wait for content.
   void add_awaited();
+  /// Adds those of them that wait for ignore rules, now that the ignore file has had a look.
+  void add_awaiting_rules(const std::string& ignore_file);
   /// Makes what has failed due at once.
   void retry_failures();
 
@@ -51,8 +53,9 @@ class WorkQueue {
   void postpone(const std::string& key, Phase phase);
   /// Waits for the node to fetch its content.
   void await(const std::string& key);
-  /// Whether the content of an ignore file that will apply to the key is still to come.
-  [[nodiscard]] bool awaits_rules_for(const std::string& key) const;
+  [[nodiscard]] bool is_awaited(const std::string& key) const { return awaited_.contains(key); }
+  /// Waits for the content of an ignore file that will apply to it.
+  void await_rules(const std::string& key);
   void report(const std::string& key, Problem::Kind kind, std::string_view reason);
   /// Reports the error, and tries again later unless it says that that is no use.
   void fail(const std::string& key, const Error& error);
@@ -94,6 +97,7 @@ class WorkQueue {
   Jobs remote_deletes_;
   Jobs local_deletes_;
   std::set<std::string> awaited_;
+  std::set<std::string> awaiting_rules_;
   Instant remote_deletes_taken_ = never;  ///< Or when the first of those that wait was postponed.
   Instant local_deletes_taken_ = never;   ///< Likewise.
   Instant last_local_delete_;
