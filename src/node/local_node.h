@@ -13,8 +13,8 @@ class LocalNode final : public Node {
  public:
   /// `directory` is empty for a node in memory.
   LocalNode(std::string directory, std::unique_ptr<Kv> kv, std::unique_ptr<BlobStore> blobs,
-            const NodeOptions& options)
-      : directory_(std::move(directory)), driver_(std::move(kv), std::move(blobs), options) {}
+            const NodeOptions& options, DriverHost* host = nullptr)
+      : directory_(std::move(directory)), driver_(std::move(kv), std::move(blobs), options, host) {}
 
   Driver& driver() { return driver_; }
 

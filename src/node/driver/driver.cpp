@@ -32,11 +32,13 @@ NodeOptions checked(NodeOptions options) {
 
 }  // namespace
 
-Driver::Driver(std::unique_ptr<Kv> kv, std::unique_ptr<BlobStore> blobs, NodeOptions options)
-    : options_(checked(std::move(options))),
+Driver::Driver(std::unique_ptr<Kv> kv, std::unique_ptr<BlobStore> blobs, NodeOptions options,
+               DriverHost* host)
+    : host_(host),
+      options_(checked(std::move(options))),
       kv_(std::move(kv)),
       blobs_(std::move(blobs)),
-      store_(*kv_, *blobs_),
+      store_(*kv_, *blobs_, host != nullptr ? host->environment() : Environment()),
       addresses_(options_.advertise) {
   if (!options_.listen.empty()) {
     listen();
@@ -54,7 +56,7 @@ Driver::Driver(std::unique_ptr<Kv> kv, std::unique_ptr<BlobStore> blobs, NodeOpt
                     .advertisement = online() ? std::optional(advertisement()) : std::nullopt,
                     .use_relays = true,
                     .relaying = relaying(),
-                    .stop_failed_spaces = true});
+                    .stop_failed_spaces = host_ == nullptr});
   if (online() || network_) {
     const StoreLock lock(*this);
     start();
@@ -161,6 +163,9 @@ void Driver::configure(const Settings& settings) {
 }
 
 void Driver::start() {
+  if (host_ != nullptr) {
+    return;
+  }
   if (!network_) {
     open_network("");
     apply_settings();
@@ -223,8 +228,10 @@ void Driver::moved(const std::vector<std::string>& addresses) {
 }
 
 void Driver::poll() {
-  Output output = engine_->poll(steady_now());
-  if (network_ && !output.actions.empty()) {
+  Output output = engine_->poll(host_ != nullptr ? host_->now() : steady_now());
+  if (host_ != nullptr) {
+    host_->polled(std::move(output.actions), output.wake);
+  } else if (network_ && !output.actions.empty()) {
     network_->perform(std::move(output.actions));
   }
   for (TransientEvent& transient_event : output.transient_events) {

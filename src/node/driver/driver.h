@@ -21,12 +21,26 @@ namespace driftless {
 
 class StoreLock;
 
+/// Takes the place of a driver's network, clock and thread, so that a simulation can run a whole
+/// node. It passes events to the engine and polls it, under a `StoreLock`.
+class DriverHost {
+ public:
+  virtual ~DriverHost() = default;
+
+  virtual Environment environment() = 0;
+  [[nodiscard]] virtual Instant now() const = 0;
+  /// Ends each poll, under the lock. The next poll is due at `wake`.
+  virtual void polled(std::vector<WireAction> actions, Instant wake) = 0;
+};
+
 /// Its thread passes the network's events to the engine and keeps the engine's time. Callers do
 /// their own work, on their own threads, and hold a `StoreLock` briefly. The functions here take
 /// the lock themselves.
 class Driver {
  public:
-  Driver(std::unique_ptr<Kv> kv, std::unique_ptr<BlobStore> blobs, NodeOptions options);
+  /// A `host` must outlive the driver, and no call that waits may be made on it.
+  Driver(std::unique_ptr<Kv> kv, std::unique_ptr<BlobStore> blobs, NodeOptions options,
+         DriverHost* host = nullptr);
   Driver(const Driver&) = delete;
   Driver& operator=(const Driver&) = delete;
   ~Driver();
@@ -71,6 +85,7 @@ class Driver {
 
   // The store lock guards everything from here to the signals.
   FairMutex mutex_;
+  DriverHost* host_;
   NodeOptions options_;
   std::unique_ptr<Kv> kv_;
   std::unique_ptr<BlobStore> blobs_;

@@ -6,8 +6,6 @@
 namespace driftless::sim {
 namespace {
 
-/// Where a right wall clock stands when a simulation begins: early in 2027.
-constexpr Duration first_day = 1'800'000'000s;
 /// What a poll that asks for another at once is taken to have cost.
 constexpr Duration poll_time = 20us;
 
@@ -86,13 +84,11 @@ Machine::~Machine() { kv_->die(); }
 
 Environment Machine::environment() {
   const auto clock = [this] {
-    const Duration since = first_day + options_.skew + world_.timeline.elapsed();
+    const Duration since = World::first_day + options_.skew + world_.timeline.elapsed();
     return static_cast<Timestamp>(std::max(since, Duration()).count());
   };
   const auto verify = [this](const PublicKey& key, ByteView message, const Signature& signature) {
-    const Digest claim = blake3({key.bytes(), signature.bytes(), message});
-    return world_.verified.contains(claim) ||
-           (verify_signature(key, message, signature) && world_.verified.insert(claim).second);
+    return world_.verify(key, message, signature);
   };
   return {clock, Random(world_.dice.seed()), verify};
 }

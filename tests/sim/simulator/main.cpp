@@ -6,10 +6,12 @@
 #include <csignal>
 #include <cstdio>
 #include <exception>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "sim/folder/folder_run.h"
 #include "sim/simulator/random_run.h"
 #include "sim/simulator/spread.h"
 
@@ -32,18 +34,34 @@ std::optional<std::uint64_t> parse_number(std::string_view text) {
   return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
 }
 
-int run_seeds(std::uint64_t first, std::uint64_t count) {
-  Tally total;
+/// Prints each seed that fails, and returns how many did.
+std::uint64_t try_seeds(std::uint64_t first, std::uint64_t count,
+                        const std::function<void(std::uint64_t)>& run) {
   std::uint64_t failed = 0;
   for (std::uint64_t i = 0; i < count; ++i) {
     last_words = fmt::format("seed {}: crashed or interrupted\n", first + i);
     try {
-      total += driftless::sim::run_seed(first + i);
+      run(first + i);
     } catch (const std::exception& error) {
       fmt::print("seed {}: {}\n", first + i, error.what());
       ++failed;
     }
   }
+  return failed;
+}
+
+int run_folder_seeds(std::uint64_t first, std::uint64_t count) {
+  driftless::sim::FolderTally total;
+  const std::uint64_t failed = try_seeds(
+      first, count, [&](std::uint64_t seed) { total += driftless::sim::run_folder_seed(seed); });
+  fmt::print("{} seeds, {} failed; the rest had\n{}\n", count, failed, total.text());
+  return failed == 0 ? 0 : 1;
+}
+
+int run_seeds(std::uint64_t first, std::uint64_t count) {
+  Tally total;
+  const std::uint64_t failed =
+      try_seeds(first, count, [&](std::uint64_t seed) { total += driftless::sim::run_seed(seed); });
   fmt::print(
       "{} seeds, {} failed; the rest had {} machines, {} writes, {} restarts, {} power cuts, "
       "{} revocations and closings, {} finished waits, {} bytes; trace {:016x}\n",
@@ -61,20 +79,24 @@ int main(int argc, char** argv) {
       return 0;
     }
   }
-  const std::string_view seeds = argc == 3 && argv[1] == std::string_view("--seeds") ? argv[2] : "";
+  const bool folders = argc == 4 && argv[1] == std::string_view("--folders");
+  const std::string_view seeds =
+      (folders || argc == 3) && argv[argc - 2] == std::string_view("--seeds") ? argv[argc - 1] : "";
   const std::size_t dots = seeds.find("..");
   const auto first = parse_number(seeds.substr(0, dots));
   const auto last = dots == std::string_view::npos ? first : parse_number(seeds.substr(dots + 2));
   if (!first || !last || *last < *first) {
-    fmt::print(stderr,
-               "usage: driftless_sim --seeds FIRST[..LAST]   a random run for each seed\n"
-               "       driftless_sim --spread NODES          the cost of a write in a swarm\n"
-               "Set DRIFTLESS_SIM_TRACE=1 to see each step and frame.\n");
+    fmt::print(
+        stderr,
+        "usage: driftless_sim --seeds FIRST[..LAST]             a random run for each seed\n"
+        "       driftless_sim --folders --seeds FIRST[..LAST]   the same, of folders\n"
+        "       driftless_sim --spread NODES                    the cost of a write in a swarm\n"
+        "Set DRIFTLESS_SIM_TRACE=1 to see each step and frame.\n");
     return 2;
   }
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
   for (const int signal : {SIGABRT, SIGSEGV, SIGINT, SIGTERM}) {
     std::signal(signal, die_naming_seed);
   }
-  return run_seeds(*first, *last - *first + 1);
+  return (folders ? run_folder_seeds : run_seeds)(*first, *last - *first + 1);
 }

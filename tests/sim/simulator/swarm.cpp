@@ -1,8 +1,5 @@
 #include "sim/simulator/swarm.h"
 
-#include <cstdlib>
-
-#include "base/log.h"
 #include "sim/simulator/frames.h"
 #include "sim/simulator/oracle.h"
 
@@ -15,8 +12,7 @@ constexpr std::uint64_t most_steps = 200'000;
 }  // namespace
 
 Swarm::Swarm(std::uint64_t seed) : World(seed) {
-  tracing = std::getenv("DRIFTLESS_SIM_TRACE") != nullptr;
-  log::configure(tracing ? log::Level::debug : log::Level::off, log::Format::text);
+  trace_if_asked();
   if (tracing) {
     watch_frames(*this, [this](const Passage& passage, const wire::Frame& frame) {
       narrate("    n{} > n{} #{}: {}", passage.from, passage.to, passage.id, describe(frame));

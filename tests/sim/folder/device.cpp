@@ -1,0 +1,172 @@
+#include "sim/folder/device.h"
+
+namespace driftless::sim {
+namespace {
+
+void narrate_change(World& world, const DiskChange& change) {
+  constexpr std::array causes{"user", "node", "power cut"};
+  const char* cause = causes.at(static_cast<std::size_t>(change.cause));
+  const HostId host = change.device.host();
+  for (const auto& [key, item] : change.before) {
+    if (!change.after.contains(key)) {
+      world.narrate("  n{} {}: - {}", host, cause, key);
+    }
+  }
+  for (const auto& [key, item] : change.after) {
+    if (!has_same(change.before, key, item) || change.before.at(key).mode != item.mode) {
+      world.narrate("  n{} {}: + {} {:o} {}", host, cause, key, item.mode, describe(item));
+    }
+  }
+}
+
+}  // namespace
+
+Device::Device(World& world, Observers& observers, DeviceOptions options)
+    : world_(world),
+      observers_(observers),
+      options_(std::move(options)),
+      volume_(world, *this, options_.format),
+      process_(world, *this, volume_, hooks()) {
+  volume_.hides_writers = options_.hides_writers;
+  const char* trace = std::getenv("DRIFTLESS_SIM_TRACE");
+  const bool traces_calls = trace != nullptr && trace == std::string_view("calls");
+  volume_.before_call = [this, traces_calls](const std::string& key, bool changes) {
+    if (traces_calls) {
+      world_.narrate("    n{} {} '{}'", host(), changes ? "changes" : "looks at", key);
+    }
+    if (interrupt && is_up()) {
+      interrupt(key, changes);
+    }
+    process_.before_call(changes);
+  };
+  volume_.after_change = [this] { note_disk(Cause::node); };
+  process_.start();
+}
+
+Device::~Device() { process_.die(); }
+
+Timestamp Device::wall() const {
+  return static_cast<Timestamp>(
+      (World::first_day + options_.skew + world_.timeline.elapsed()).count());
+}
+
+HostedNode::Hooks Device::hooks() {
+  return {.received =
+              [this](const Received& event) {
+                observers_.tell(&Observer::frame_received, *this, event.id, event.frame);
+              },
+          .polled = [this] { note_store(); },
+          .sent =
+              [this](const Send& send) {
+                observers_.tell(&Observer::frame_sent, *this, send.id, send.frame);
+              },
+          .ending =
+              [this] {
+                folder_.reset();
+                wait_.reset();
+              },
+          .ended =
+              [this](Crash how) {
+                if (how == Crash::power_cut) {
+                  volume_.lose_power();
+                  note_disk(Cause::power_cut);
+                }
+              }};
+}
+
+void Device::start() {
+  process_.start();
+  told_ = 0;
+  has_unheard_change = false;
+  observers_.tell(&Observer::started, *this);
+  note_store();
+  open_folder();
+}
+
+void Device::open_folder() {
+  for (folder::Attachment& attachment : folder::load_attachments(process_.node())) {
+    folder_ = std::make_unique<FolderLoop>(*this, std::move(attachment));
+  }
+}
+
+void Device::share() {
+  space_ = process_.node().create_space("space").id;
+  mark("");
+}
+
+void Device::join(const std::string& ticket, std::vector<std::string> peers) {
+  const bool merging = !listing_.empty();
+  const JoinOptions options{.policy = merging ? folder::merging_policy : "",
+                            .peers = std::move(peers)};
+  space_ = process_.node().join(ticket, options).id;
+  mark(merging ? "all" : "");
+}
+
+void Device::attach() { mark(""); }
+
+void Device::mark(const std::string& policy_after_merge) {
+  folder::Attachment attachment{.space = *space_,
+                                .path = std::string(Volume::mount_point),
+                                .mode = options_.mode,
+                                .policy_after_merge = policy_after_merge};
+  folder::mark_directory(process_.node(), platform(), attachment);
+  observers_.tell(&Observer::attached, *this);
+  open_folder();
+}
+
+void Device::detach() {
+  folder::Attachment attachment = folder_->attachment();
+  folder_.reset();
+  try {
+    folder::detach(process_.node(), platform(), attachment);
+  } catch (const Error& error) {
+    world_.narrate("n{} cannot detach its folder: {}", host(), error.what());
+    open_folder();
+  }
+}
+
+void Device::wait_for_copy() {
+  wait_.emplace(process_.node().driver(), *space_, WaitTask{.copies = 1});
+}
+
+void Device::user_step(const std::function<void()>& step) {
+  step();
+  note_disk(Cause::user);
+}
+
+void Device::note_disk(Cause cause) {
+  const Listing before = std::exchange(listing_, volume_.list());
+  const DiskChange change{*this, cause, before, listing_};
+  if (world_.tracing) {
+    narrate_change(world_, change);
+  }
+  observers_.tell(&Observer::disk_changed, change);
+}
+
+void Device::note_store() {
+  if (folder_) {
+    folder_->node_polled();
+  }
+  if (!space_) {
+    return;
+  }
+  const Space& in = space();
+  if (told_ < in.totals().seq) {
+    in.feed().scan(told_, [&](Seq seq, const FeedRow& row) {
+      if (row.kind != FeedRow::Kind::slot || is_control(row.position)) {
+        return true;
+      }
+      for (const Slot& slot : in.index().row(row.position).slots) {
+        if (slot.seq == seq) {
+          const bool own = in.access_list().node_of(slot.entry.writer) == id();
+          observers_.tell(&Observer::entry_stored, *this, slot.entry, own);
+        }
+      }
+      return true;
+    });
+    told_ = in.totals().seq;
+  }
+  observers_.tell(&Observer::store_changed, *this);
+}
+
+}  // namespace driftless::sim

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "sim/folder/device.h"
+
+namespace driftless::sim {
+
+/// How often each kind of thing happened, by its name in the plural.
+using Counts = std::map<std::string, std::uint64_t>;
+
+/// What one run has. Each run leaves much out, so that what remains happens often.
+struct Features {
+  explicit Features(Dice& dice)
+      : steps(dice.between(8, dice.one_in(50) ? 150 : 45)),
+        large_files(dice.one_in(5)),
+        odd_formats(dice.one_in(3)),
+        ignore_files(dice.one_in(3)),
+        private_files(dice.one_in(3)),
+        links(dice.one_in(4)),
+        open_files(dice.one_in(3)),
+        mounts(dice.one_in(5)),
+        races(dice.one_in(2)),
+        crashes(dice.one_in(2)),
+        full_disks(dice.one_in(6)),
+        network_faults(dice.one_in(2)),
+        limited_members(dice.one_in(3)),
+        old_copies(dice.one_in(3)),
+        revocations(dice.one_in(4)),
+        wrong_clocks(dice.one_in(5)) {}
+
+  std::uint64_t steps;
+  bool large_files;
+  bool odd_formats;
+  bool ignore_files;
+  bool private_files;
+  bool links;
+  bool open_files;
+  bool mounts;
+  bool races;
+  bool crashes;
+  bool full_disks;
+  bool network_faults;
+  bool limited_members;
+  bool old_copies;
+  bool revocations;
+  bool wrong_clocks;
+};
+
+/// What the parts of one folder run share. The first device is the owner's.
+struct Setting : World {
+  using World::World;
+
+  /// Counts an event, and tells of it in a trace.
+  void count(const Device& device, const std::string& kind, std::string_view detail = {}) {
+    ++counts[kind];
+    narrate("n{}: {} {}", device.host(), kind, detail);
+  }
+
+  Features features{dice};
+  Counts counts;
+  Observers observers;
+  Devices devices;
+};
+
+}  // namespace driftless::sim

@@ -1,0 +1,33 @@
+// Random runs of folders. See "The folder simulator" in docs/testing.md.
+#include <gtest/gtest.h>
+
+#include "sim/folder/folder_run.h"
+
+namespace driftless::sim {
+namespace {
+
+TEST(FolderRuns, KeepEveryInvariantAndConverge) {
+  FolderTally tally;
+  for (std::uint64_t seed = 0; seed < 300; ++seed) {
+    try {
+      tally += run_folder_seed(seed);
+    } catch (const std::exception& error) {
+      ADD_FAILURE() << error.what() << "\nReplay: driftless_sim --folders --seeds " << seed;
+    }
+  }
+  for (const char* kind : {"power cuts", "conflict copies", "files lent", "files trashed",
+                           "revocations", "FAT devices", "mapped files", "confirmations",
+                           "joins with an old copy", "users' steps between two calls"}) {
+    EXPECT_GT(tally.counts[kind], 10) << kind;
+  }
+}
+
+TEST(FolderRuns, RepeatFromTheirSeed) {
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    EXPECT_EQ(run_folder_seed(seed), run_folder_seed(seed)) << "seed " << seed;
+  }
+  EXPECT_NE(run_folder_seed(0).trace, run_folder_seed(1).trace);
+}
+
+}  // namespace
+}  // namespace driftless::sim
