@@ -49,16 +49,22 @@ void PermissionSetter::apply(const std::string& file, const std::string& key,
   }
 }
 
-/// A file with the same content whose key a peer has deleted, by preference of the same name.
+/// A file with the same content whose key a peer has deleted. It prefers one that is unchanged,
+/// and then one of the same name.
 std::optional<std::string> PermissionSetter::renamed_from(const std::vector<std::string>& twins,
                                                           const std::string& key) const {
   std::optional<std::string> found;
+  std::pair<bool, bool> best;
   for (const std::string& twin : twins) {
-    if (!found || base_name(twin) == base_name(key)) {
-      const auto heads = work_.node.heads(work_.space, twin);
-      if (!heads.empty() && heads.front().deleted) {
-        found = twin;
-      }
+    const auto heads = work_.node.heads(work_.space, twin);
+    if (heads.empty() || !heads.front().deleted) {
+      continue;
+    }
+    const std::pair fit(try_look(disk_, twin) == work_.records.of(twin).stat,
+                        base_name(twin) == base_name(key));
+    if (!found || fit > best) {
+      found = twin;
+      best = fit;
     }
   }
   return found;

@@ -370,6 +370,7 @@ void FileUsers::finish(Device& device) {
   close_files(device);
   for (const auto& [key, item] : Listing(device.listing())) {
     if (!is_internal(key) && is_unreadable_rules(key, item)) {
+      remove(device, key);
       save_in_place(device, key, data_of(fmt::format("#{}\n*.env", dice_.below(UINT64_MAX))));
     }
   }

@@ -33,7 +33,8 @@ std::optional<bool> verdict_of(std::string_view rules, std::string_view name, bo
 bool is_rules_file(std::string_view key) { return paths::base_name(key) == rules_name; }
 
 bool is_unreadable_rules(const std::string& key, const Listed& item) {
-  return is_rules_file(key) && item.data && item.data->bytes.find('\0') != std::string::npos;
+  return is_rules_file(key) && item.data &&
+         (!item.inode->is_file() || item.data->bytes.find('\0') != std::string::npos);
 }
 
 bool is_ignored(const Listing& listing, const std::string& key, bool is_directory) {
