@@ -17,7 +17,7 @@ Patience Context::bounded_patience() const {
   return bounded;
 }
 
-const std::string& local_path(const std::string& text) {
+std::string local_path(const std::string& text) {
   if (!text.starts_with('/') || text.find('\0') != std::string::npos) {
     fail(ErrorCode::invalid, "{} is not an absolute path", in_quotes(text));
   }

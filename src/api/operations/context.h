@@ -66,7 +66,7 @@ struct Context {
 };
 
 /// Throws `invalid` unless the text can be an absolute path, and returns it.
-const std::string& local_path(const std::string& text);
+std::string local_path(const std::string& text);
 
 constexpr std::string_view page_size_help = "The page's size, from 1 to the default of 1,000.";
 /// Throws `invalid` for a size outside that range.

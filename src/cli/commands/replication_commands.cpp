@@ -45,10 +45,7 @@ void remove_peer(Invocation& call) {
 
 void list_peers(Invocation& call) {
   std::vector<Row> rows;
-  for (const Status status = call.run(api::GetSpace()).status;
-       const PeerInfo& peer : status.peers) {
-    rows.push_back(row_of(peer));
-  }
+  std::ranges::transform(call.run(api::GetSpace()).status.peers, std::back_inserter(rows), row_of);
   call.print({"NODE", "NAME", "ADDRESS", "STATE"}, rows);
 }
 
