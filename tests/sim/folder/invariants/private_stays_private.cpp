@@ -70,6 +70,11 @@ void PrivateStaysPrivate::disk_changed(const DiskChange& change) {
     readers.forget_changed(change);
   } else if (change.device.options().format != Format::fat) {
     readers.check(change);
+    for (const auto& [key, item] : change.after) {
+      if (!has_same(change.before, key, item)) {
+        readers.placed[key] = item.inode;
+      }
+    }
   }
   readers.add_files(change.after);
 }
@@ -80,9 +85,12 @@ void PrivateStaysPrivate::turn_begins(Device& device, Request /*request*/) {
   readers.of_key.clear();
   readers.add_files(device.listing());
   for (const auto& [key, item] : device.listing()) {
+    // A file that a user has moved here may match an old entry of this key by chance.
+    const auto placed = readers.placed.find(key);
+    const bool is_as_placed = placed != readers.placed.end() && placed->second == item.inode &&
+                              !item.inode->written_by_user;
     const auto is_its_entry = [&](const EntryLog::Item& logged) {
-      return logged.hash() == item.hash() &&
-             (logged.author == device.host() || !item.inode->written_by_user);
+      return logged.hash() == item.hash() && (logged.author == device.host() || is_as_placed);
     };
     if (is_users_file(key, item) && std::ranges::any_of(log_.of(key), is_its_entry) &&
         !is_ignored(device.listing(), key)) {

@@ -26,6 +26,7 @@ class PrivateStaysPrivate final : public Observer {
     std::map<Digest, FileMode> of_bytes;
     std::map<InodePtr, FileMode> of_inode;
     std::map<std::string, FileMode> of_key;
+    std::map<std::string, InodePtr> placed;  ///< The file that the node last put at each key.
 
     void add_files(const Listing& listing);
     void forget_changed(const DiskChange& change);
