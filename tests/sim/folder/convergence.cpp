@@ -110,7 +110,7 @@ class TreeComparison {
     };
     return format == Format::posix ||
            (!refuses(format, name) && stored_name(format, name) == name &&
-            !(format == Format::fat && keys_.at(key)) && std::ranges::none_of(keys_, is_twin));
+            (format != Format::fat || !keys_.at(key)) && std::ranges::none_of(keys_, is_twin));
   }
 
   [[nodiscard]] bool is_stuck(Device& device, const std::string& key) const {
