@@ -1,6 +1,6 @@
 """Workloads of small entries: first sync, differences, latency, start-up, idling and scale."""
 
-import json
+import contextlib
 import random
 import time
 from pathlib import Path
@@ -8,13 +8,9 @@ from statistics import median
 from typing import Any, Iterator
 
 from link import Link
-from rig import BIN, SPACE, Node, Row, clear, entry_key, medians, output, timed
+from rig import SPACE, Node, Row, clear, entry_key, medians, probe, timed
 
 MILLION = 1_000_000
-
-
-def probe(*words: object) -> Any:
-    return json.loads(output(BIN / "driftless_probe", *words))
 
 
 def check_converged(a: Node, b: Node) -> None:
@@ -145,6 +141,23 @@ def idling(work: Path, _runs: int) -> Iterator[Row]:
         "< 1 KB, < 0.1%",
         moved < 1000 and share < 0.001,
     )
+
+
+def narrow_neighbours(work: Path, _runs: int) -> Iterator[Row]:
+    """One node follows all of a space, and each of the five others follows one folder of it."""
+    with contextlib.ExitStack() as stack:
+        owner, *others = (stack.enter_context(Node(work / name).serving()) for name in "abcdef")
+        ticket = owner.create()
+        owner.write([entry_key(1000 * n) for n in range(len(others))], size=300)
+        for number, other in enumerate(others):
+            other.run("join", ticket, "--scope", f"tree:d{number:05}", "--peer", owner.address)
+            other.run("wait", SPACE)
+        time.sleep(20)
+        before = [node.traffic() for node in (owner, *others)]
+        time.sleep(60)
+        moved = max(node.traffic() - start for node, start in zip((owner, *others), before))
+    name = "Idle for a minute, with five neighbours that follow less"
+    yield Row(name, f"{moved} B at the busiest node", "< 1 KB", moved < 1000)
 
 
 def scale(work: Path, _runs: int) -> Iterator[Row]:

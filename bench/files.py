@@ -1,24 +1,27 @@
-"""Workloads that move files, beside rsync and Syncthing."""
+"""First syncs of files, beside other programs and beside what the machine allows."""
 
 import contextlib
 import os
-import random
 from collections import defaultdict
 from pathlib import Path
 from statistics import median
-from typing import Iterator
+from typing import Callable, Iterator
 
+from floors import time_copy, time_tls
 from link import Link
-from peers import rsync_daemon, time_rsync, time_syncthing
+from peers import PEERS, Copier, rsync_daemon, time_rsync
 from rig import GIB, KIB, MIB, SPACE, Node, Row
-from rig import check_copy, clear, make_files, medians, timed, until
+from rig import check_copy, clear, make_files, medians, timed
 
 # Name, files, bytes in each, and the share of rsync's time that a sync into the store may take.
 SETS = [
-    ("600 × 64 KiB", 600, 64 * KIB, 1.0),
+    ("600 × 64 KiB", 600, 64 * KIB, 0.5),
     ("10,000 × 1 KiB", 10_000, KIB, 0.5),
-    ("1 GiB", 1, GIB, 1.25),
+    ("1 GiB", 1, GIB, 0.9),
 ]
+
+# One run of one program, which gives its figures by name.
+Trial = Callable[[], dict[str, float]]
 
 
 @contextlib.contextmanager
@@ -32,95 +35,139 @@ def sending(work: Path, count: int, size: int) -> Iterator[tuple[Node, str]]:
     clear(work / "source", work / "a", work / "b", work / "copy")
 
 
-def time_driftless(work: Path, ticket: str, address: str) -> dict[str, float]:
+def time_store(work: Path, ticket: str, address: str) -> dict[str, float]:
+    """A first sync into the store, and an export of it, by which the copy is checked."""
     clear(work / "b", work / "copy")
     with Node(work / "b").serving() as receiver:
         store = timed(lambda: receiver.catch_up(ticket, address))
-        export = timed(lambda: receiver.run("export", SPACE, work / "copy")) + timed(os.sync)
         memory = receiver.peak_megabytes()
+        export = timed(lambda: receiver.run("export", SPACE, work / "copy")) + timed(os.sync)
     check_copy(work / "source", work / "copy")
-    return {"store": store, "files": store + export, "memory": memory}
+    return {"store": store, "files": store + export, "store memory": memory}
 
 
-def time_live_folder(work: Path, ticket: str, address: str) -> float:
+def time_live_folder(work: Path, ticket: str, address: str) -> dict[str, float]:
     clear(work / "b", work / "copy")
     with Node(work / "b").serving() as receiver:
         seconds = timed(lambda: receiver.run("join", ticket, work / "copy", "--peer", address))
         seconds += timed(lambda: receiver.run("wait", SPACE)) + timed(os.sync)
+        memory = receiver.peak_megabytes()
     check_copy(work / "source", work / "copy")
-    return seconds
+    return {"folder": seconds, "folder memory": memory}
 
 
-def race(work: Path, runs: int, count: int, size: int, slow: bool) -> dict[str, float]:
-    """Medians of alternating runs. Syncthing sits out the slow link."""
-    times = defaultdict(list)
-    source, copy = work / "source", work / "copy"
-    with sending(work, count, size) as (sender, ticket), rsync_daemon(work, source) as rsync:
-        ours = sender.address
-        if slow:
-            ours, rsync = (Link(to, delay=0.025, rate=12.5e6).address for to in (ours, rsync))
-        for _ in range(runs):
-            for name, value in time_driftless(work, ticket, ours).items():
-                times[name].append(value)
-            clear(work / "b", copy)
-            times["rsync"].append(time_rsync(rsync, copy))
-            check_copy(source, copy)
-            if not slow:
-                times["folder"].append(time_live_folder(work, ticket, ours))
-                clear(work / "b", copy, work / "syncthing")
-                times["syncthing"].append(time_syncthing(work / "syncthing", source, copy, count))
-                check_copy(source, copy)
-    return {name: median(values) for name, values in times.items()}
+def copying(work: Path, name: str, copier: Copier) -> Trial:
+    """The trial of a program that copies `work/source` to a folder."""
+
+    def trial() -> dict[str, float]:
+        clear(work / "b", work / "copy")
+        seconds = copier(work / "copy")
+        check_copy(work / "source", work / "copy")
+        return {name: seconds}
+
+    return trial
+
+
+def alternate(runs: int, *trials: Trial) -> dict[str, float]:
+    """Runs the trials in turn, and gives the median of each figure."""
+    figures = defaultdict(list)
+    for trial in runs * trials:
+        for name, value in trial().items():
+            figures[name].append(value)
+    return {name: median(values) for name, values in figures.items()}
+
+
+def beside_rsync(work: Path, ticket: str, ours: str, rsync: str) -> list[Trial]:
+    return [
+        lambda: time_store(work, ticket, ours),
+        copying(work, "rsync", lambda copy: time_rsync(rsync, copy)),
+        lambda: time_live_folder(work, ticket, ours),
+    ]
 
 
 def first_sync(work: Path, runs: int) -> Iterator[Row]:
+    source = work / "source"
     for name, count, size, share in SETS:
-        t = race(work, runs, count, size, slow=False)
-        yield Row(
-            f"First sync into the store, {name}",
-            f"{t['store']:.2f} s, {t['store'] / t['rsync']:.2f}× rsync's {t['rsync']:.2f} s",
-            f"≤ {share}× rsync",
-            t["store"] <= share * t["rsync"],
-        )
-        yield Row(
-            f"Through to files, {name}",
-            f"{t['files']:.2f} s, {t['files'] / t['rsync']:.2f}× rsync, "
-            f"{t['syncthing'] / t['files']:.1f}× faster than Syncthing's {t['syncthing']:.1f} s",
-            "≤ 2× rsync, 3× faster than Syncthing",
-            t["files"] <= 2 * t["rsync"] and 3 * t["files"] <= t["syncthing"],
-            t,
-        )
-        yield Row(
-            f"The same into a live folder, {name}",
-            f"{t['folder']:.2f} s, {t['folder'] / t['rsync']:.2f}× rsync, "
-            f"{t['syncthing'] / t['folder']:.1f}× faster than Syncthing",
-        )
+        with sending(work, count, size) as (sender, ticket), rsync_daemon(work, source) as rsync:
+            t = alternate(
+                runs,
+                *beside_rsync(work, ticket, sender.address, rsync),
+                copying(work, "cp", lambda copy: time_copy(source, copy)),
+                lambda: {"tls": time_tls(source, work / "tls")},
+            )
+        yield Row(f"rsync, {name}", f"{t['rsync']:.2f} s")
+        for label, figure, most in [
+            ("First sync into a live folder", "folder", 0.9),
+            ("First sync into the store", "store", share),
+            ("Into the store, then `export`", "files", 2.0),
+            ("Floor: `cp` and `sync`", "cp", None),
+            ("Floor: TLS alone, into one durable file", "tls", None),
+        ]:
+            ratio = t[figure] / t["rsync"]
+            row = Row(f"{label}, {name}", f"{t[figure]:.2f} s, {ratio:.2f}× rsync")
+            if most:
+                row.target, row.met = f"≤ {most}× rsync", ratio <= most
+            yield row
+
+
+def other_programs(work: Path, runs: int) -> Iterator[Row]:
+    for name, count, size, _ in SETS:
+        with sending(work, count, size) as (sender, ticket), contextlib.ExitStack() as stack:
+            trials: list[Trial] = [lambda: time_live_folder(work, ticket, sender.address)]
+            for peer, start in PEERS.items():
+                if start:
+                    (work / "peers" / peer).mkdir(parents=True)
+                    copier = stack.enter_context(start(work / "peers" / peer, work / "source"))
+                    trials.append(copying(work, peer, copier))
+            t = alternate(runs, *trials)
+        clear(work / "peers")
+        ours = t["folder"]
+        numbers = {"driftless": ours} | {peer: t[peer] for peer in PEERS if peer in t}
+        yield Row(f"Into a live folder, {name}", f"{ours:.2f} s", numbers=numbers)
+        for peer in PEERS:
+            if peer in t:
+                measured = f"{t[peer]:.2f} s, {t[peer] / ours:.1f}× ours"
+                yield Row(f"{peer}, {name}", measured, "Slower than ours", ours < t[peer])
+            else:
+                yield Row(f"{peer}, {name}", "It is not installed")
 
 
 def slow_link(work: Path, runs: int) -> Iterator[Row]:
     for name, count, size in [("10,000 × 1 KiB", 10_000, KIB), ("32 MiB", 1, 32 * MIB)]:
-        t = race(work, runs, count, size, slow=True)
+        with sending(work, count, size) as (sender, ticket):
+            with rsync_daemon(work, work / "source") as rsync:
+                links = [Link(to, delay=0.025, rate=12.5e6) for to in (sender.address, rsync)]
+                t = alternate(runs, *beside_rsync(work, ticket, *(way.address for way in links)))
         yield Row(
-            f"Through to files at 100 Mbit/s with a 50 ms round trip, {name}",
-            f"{t['files']:.2f} s, {t['files'] / t['rsync']:.2f}× rsync's {t['rsync']:.2f} s",
+            f"Into a live folder at 100 Mbit/s with a 50 ms round trip, {name}",
+            f"{t['folder']:.2f} s, {t['folder'] / t['rsync']:.2f}× rsync's {t['rsync']:.2f} s",
         )
 
 
 def tenfold(work: Path, runs: int) -> Iterator[Row]:
+    """`cp` is the floor: it shows how the disk and the kernel themselves scale."""
+
+    def measure(count: int, size: int) -> dict[str, float]:
+        with sending(work, count, size) as (sender, ticket):
+            return alternate(
+                runs,
+                lambda: time_store(work, ticket, sender.address),
+                lambda: time_live_folder(work, ticket, sender.address),
+                lambda: {"cp": time_copy(work / "source", work / "copy")},
+            )
+
     for name, count, size, _ in SETS:
-        figures = []
-        for job in ((count, size), (count * 10, size) if count > 1 else (1, size * 10)):
-            with sending(work, *job) as (sender, ticket):
-                samples = [time_driftless(work, ticket, sender.address) for _ in range(runs)]
-            figures.append(medians([(each["store"], each["memory"]) for each in samples]))
-        (one, one_memory), (ten, ten_memory) = figures
-        yield Row(
-            f"Ten times {name}, into the store",
-            f"{ten / one:.1f}× the time; "
-            f"{one_memory:.0f} MB resident, then {ten_memory:.0f} MB",
-            "≤ 10× the time",
-            ten <= 10 * one,
-        )
+        one = measure(count, size)
+        ten = measure(count * 10, size) if count > 1 else measure(1, size * 10)
+        for label, figure in (("the store", "store"), ("a live folder", "folder")):
+            ratio, memory = ten[figure] / one[figure], f"{figure} memory"
+            yield Row(
+                f"Ten times {name}, into {label}",
+                f"{ratio:.1f}× the time (`cp`: {ten['cp'] / one['cp']:.1f}×); "
+                f"{one[memory]:.0f} MB resident, then {ten[memory]:.0f} MB",
+                "≤ 10× the time",
+                ratio <= 10,
+            )
 
 
 def limited_peers(work: Path, runs: int) -> Iterator[Row]:
@@ -141,52 +188,3 @@ def limited_peers(work: Path, runs: int) -> Iterator[Row]:
     error = size / one / rate - 1
     yield Row("An upload limit of 8 MB/s", f"{error:+.1%}", "within 10%", abs(error) <= 0.1)
     yield Row("From three such peers", f"{one / three:.2f}× the speed", "2.7×", one / three >= 2.7)
-
-
-def live_folder(work: Path, runs: int) -> Iterator[Row]:
-    source, copy = work / "source", work / "copy"
-    make_files(source, 1, GIB)
-    with Node(work / "a").serving() as sender, Node(work / "b").serving() as receiver:
-        ticket = sender.run("share", source, "--name", SPACE)["ticket"]
-        link = Link(sender.address)
-        receiver.run("join", ticket, copy, "--peer", link.address)
-
-        def settle() -> int:
-            sender.run("wait", SPACE)
-            receiver.run("wait", SPACE)
-            check_copy(source, copy)
-            return link.bytes
-
-        def save(name: str) -> None:
-            (source / name).write_bytes(os.urandom(4 * KIB))
-            until((copy / name).exists, pause=0.001)
-
-        before = settle()
-        with next(source.glob("0*/*.bin")).open("r+b") as file:
-            file.seek(random.randrange(GIB - MIB))
-            file.write(os.urandom(MIB))
-        moved = (settle() - before) / MIB
-        os.sync()
-        delay = 1000 * median(timed(lambda: save(f"note-{n}")) for n in range(4 * runs))
-        settle()
-    yield Row("A saved file, to the peer's disk", f"{delay:.0f} ms", "< 200 ms", delay < 200)
-    yield Row("Overwriting 1 MiB inside 1 GiB", f"{moved:.2f} MiB moved", "< 4 MiB", moved < 4)
-
-
-def folder_restart(work: Path, _runs: int) -> Iterator[Row]:
-    count = 100_000
-    make_files(work / "source", count, KIB)
-    node = Node(work / "a")
-
-    def scan() -> None:
-        until(lambda: node.run("folder", "ls")["state"] == "idle", pause=0.05)
-
-    with node.serving():
-        node.run("share", work / "source", "--name", SPACE)
-        until(lambda: node.run("status", SPACE)["keys"] >= count, pause=0.2)
-        scan()
-    with node.serving():
-        seconds = timed(scan)
-        read = node.run("folder", "ls")["files_read"]
-    measured = f"{read} read, in step after {seconds:.1f} s"
-    yield Row("A restart with 100,000 unchanged files", measured, "None read", read == 0)

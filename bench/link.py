@@ -16,6 +16,7 @@ class Link:
         self.delay = delay
         self.rate = rate
         self.bytes = 0
+        self.ends: list[socket.socket] = []
         self.server = socket.create_server(("127.0.0.1", 0))
         self.address = f"127.0.0.1:{self.server.getsockname()[1]}"
         threading.Thread(target=self.accept, daemon=True).start()
@@ -24,11 +25,19 @@ class Link:
         self.server.shutdown(socket.SHUT_RDWR)
         self.server.close()
 
+    def cut(self) -> None:
+        """Ends the connections that are open now."""
+        ends, self.ends = self.ends, []
+        for end in ends:
+            with contextlib.suppress(OSError):
+                end.shutdown(socket.SHUT_RDWR)
+
     def accept(self) -> None:
         with contextlib.suppress(OSError):
             while True:
                 near, _ = self.server.accept()
                 far = socket.create_connection(self.target)
+                self.ends += (near, far)
                 for source, sink in ((near, far), (far, near)):
                     sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                     flight: queue.SimpleQueue[tuple[float, bytes]] = queue.SimpleQueue()

@@ -1,15 +1,21 @@
-"""rsync and Syncthing, set up to copy one folder on loopback and to call nobody else."""
+"""Other programs, each set up to copy one folder on loopback and to call nobody else."""
 
 import contextlib
 import json
 import os
+import shutil
 import socket
 import subprocess
 import urllib.request
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Any, Callable, ContextManager, Iterator, Optional
 
-from rig import free_port, output, timed, until
+from rig import clear, free_port, output, timed, until
+
+HYPERDRIVE = Path(__file__).resolve().parent / "hyperdrive"
+
+# Copies the source into the given folder, and returns the seconds until that is durable.
+Copier = Callable[[Path], float]
 
 
 @contextlib.contextmanager
@@ -42,10 +48,68 @@ def rsync_daemon(work: Path, source: Path) -> Iterator[str]:
         yield f"127.0.0.1:{port}"
 
 
+def time_durably(*command: object) -> float:
+    return timed(lambda: output(*command)) + timed(os.sync)
+
+
 def time_rsync(address: str, copy: Path) -> float:
-    return timed(lambda: output("rsync", "-rlpt", f"rsync://{address}/files/", copy)) + timed(
-        os.sync
+    return time_durably("rsync", "-rlpt", f"rsync://{address}/files/", copy)
+
+
+@contextlib.contextmanager
+def unison(work: Path, source: Path) -> Iterator[Copier]:
+    """Over its own socket, unencrypted. Unison keeps no state before it has met its peer."""
+    port = free_port()
+    command = ("env", f"UNISON={work / 'state'}", "unison")
+
+    def copier(copy: Path) -> float:
+        clear(work / "state")
+        copy.mkdir()
+        with running(*command, "-socket", port, "-listen", "127.0.0.1"):
+            until(lambda: listens(port))
+            remote = f"socket://127.0.0.1:{port}/{source}"
+            return time_durably(*command, remote, copy, "-batch", "-silent", "-times")
+
+    yield copier
+
+
+@contextlib.contextmanager
+def rclone(work: Path, source: Path) -> Iterator[Copier]:
+    """`rclone bisync`, against rclone's own SFTP server."""
+    port = free_port()
+    command = ("rclone", "--config", work / "rclone.conf", "--cache-dir", work / "cache")
+    secret = output(*command, "obscure", "bench").strip()
+
+    def copier(copy: Path) -> float:
+        clear(work / "state")
+        copy.mkdir()
+        return time_durably(
+            *command, "bisync", "--resync", "--workdir", work / "state", "bench:", copy
+        )
+
+    (work / "rclone.conf").write_text(
+        f"[bench]\ntype = sftp\nhost = 127.0.0.1\nport = {port}\nuser = bench\npass = {secret}\n"
     )
+    login = ("--addr", f"127.0.0.1:{port}", "--user", "bench", "--pass", "bench")
+    with running(*command, "serve", "sftp", source, *login):
+        until(lambda: listens(port))
+        yield copier
+
+
+@contextlib.contextmanager
+def hyperdrive(work: Path, source: Path) -> Iterator[Copier]:
+    """Over a plain socket. The sender has imported its folder, and start-up is not counted."""
+    port = free_port()
+    command = ("node", HYPERDRIVE / "peer.mjs")
+
+    def copier(copy: Path) -> float:
+        clear(work / "receiver")
+        seconds = output(*command, "fetch", work / "receiver", copy, port, work / "key")
+        return float(seconds) + timed(os.sync)
+
+    with running(*command, "serve", work / "sender", source, port, work / "key"):
+        until((work / "key").exists, pause=0.2)
+        yield copier
 
 
 SYNCTHING_CONFIG = """<configuration version="37">
@@ -98,11 +162,27 @@ class Syncthing:
         return bool(status["localFiles"] == files and status["state"] == "idle")
 
 
-def time_syncthing(work: Path, source: Path, copy: Path, files: int) -> float:
+@contextlib.contextmanager
+def syncthing(work: Path, source: Path) -> Iterator[Copier]:
     """From the moment that the two may connect, the sender having scanned its folder."""
-    sender, receiver = Syncthing(work / "sender"), Syncthing(work / "receiver")
-    with sender.sharing(source, receiver, False), receiver.sharing(copy, sender, True):
-        until(lambda: sender.has(files), pause=0.2)
-        os.sync()
-        seconds = timed(lambda: receiver.call(f"system/resume?device={sender.id}", "POST"))
-        return seconds + timed(lambda: until(lambda: receiver.has(files), 0.1)) + timed(os.sync)
+    files = sum(path.is_file() for path in source.rglob("*"))
+
+    def copier(copy: Path) -> float:
+        clear(work / "sender", work / "receiver")
+        sender, receiver = Syncthing(work / "sender"), Syncthing(work / "receiver")
+        with sender.sharing(source, receiver, False), receiver.sharing(copy, sender, True):
+            until(lambda: sender.has(files), pause=0.2)
+            os.sync()
+            seconds = timed(lambda: receiver.call(f"system/resume?device={sender.id}", "POST"))
+            return seconds + timed(lambda: until(lambda: receiver.has(files), 0.1)) + timed(os.sync)
+
+    yield copier
+
+
+# Each is given a directory for its own state and the source, and is None if it is not installed.
+PEERS: dict[str, Optional[Callable[[Path, Path], ContextManager[Copier]]]] = {
+    "Unison": unison,
+    "rclone bisync": rclone,
+    "Hyperdrive": hyperdrive if (HYPERDRIVE / "node_modules").exists() else None,
+    "Syncthing": syncthing if shutil.which("syncthing") else None,
+}

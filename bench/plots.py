@@ -6,7 +6,7 @@ from typing import Any
 
 from rig import Row
 
-COLOURS = {"driftless": "#0b7285", "rsync": "#868e96", "syncthing": "#e8590c"}
+OURS, OTHERS = "#0b7285", "#868e96"
 
 
 def draw(rows: list[Row], directory: Path) -> None:
@@ -15,15 +15,16 @@ def draw(rows: list[Row], directory: Path) -> None:
     pyplot: Any = importlib.import_module("matplotlib.pyplot")
     pyplot.rcParams.update({"axes.spines.top": False, "axes.spines.right": False})
 
-    if races := [row for row in rows if "syncthing" in row.numbers]:
-        figure, axes = pyplot.subplots(1, len(races), figsize=(9, 2.2), sharey=True)
+    if races := [row for row in rows if "driftless" in row.numbers]:
+        figure, axes = pyplot.subplots(1, len(races), figsize=(9, 2.6), sharey=True)
         for axis, row in zip(axes, races):
-            seconds = [row.numbers[name] for name in ("files", "rsync", "syncthing")]
-            bars = axis.barh(["driftless", "rsync", "Syncthing"], seconds, color=COLOURS.values())
+            names, seconds = zip(*row.numbers.items())
+            colours = [OURS if name == "driftless" else OTHERS for name in names]
+            bars = axis.barh(names, seconds, color=colours)
             axis.bar_label(bars, fmt="%.2f s", padding=3)
             axis.set(title=row.workload.split(", ", 1)[1], xlim=(0, 1.4 * max(seconds)), xticks=[])
         axes[0].invert_yaxis()
-        figure.suptitle("First sync, through to durable files")
+        figure.suptitle("First sync into a folder, until it is durable")
         figure.tight_layout()
         figure.savefig(directory / "first-sync.png", dpi=100)
 
@@ -32,7 +33,7 @@ def draw(rows: list[Row], directory: Path) -> None:
         for axis, unit in zip(axes, ("seconds", "megabytes")):
             for method, label in (("tree", "stored tree"), ("rebuild", "rebuilt each round")):
                 values = [size[f"{method} {unit}"] for size in sizes]
-                colour = COLOURS["driftless" if method == "tree" else "rsync"]
+                colour = OURS if method == "tree" else OTHERS
                 axis.loglog([s["entries"] for s in sizes], values, "o-", label=label, color=colour)
             axis.set(xlabel="entries", ylabel=unit)
         axes[0].legend(frameon=False)

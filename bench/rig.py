@@ -1,6 +1,8 @@
 """Processes, sample files and measurements that all the workloads share."""
 
 import contextlib
+import ctypes
+import http.client
 import json
 import os
 import random
@@ -27,6 +29,15 @@ class Row:
     target: str = ""
     met: Optional[bool] = None
     numbers: dict[str, float] = field(default_factory=dict)
+
+
+def ratio_row(workload: str, measured: str, ratio: float, most: float) -> Row:
+    """A result whose target is that one figure is at most `most` times another."""
+    return Row(workload, f"{ratio:.2f}×: {measured}", f"≤ {most}×", ratio <= most)
+
+
+def probe(*words: object) -> Any:
+    return json.loads(output(BIN / "driftless_probe", *words))
 
 
 def output(*command: object, stdin: Optional[bytes] = None, codes: tuple[int, ...] = (0,)) -> str:
@@ -80,8 +91,35 @@ def clear(*paths: Path) -> None:
     os.sync()
 
 
+def disk_bytes(path: Path) -> int:
+    """The room that everything under `path` takes on the disk."""
+    return int(output("du", "--summarize", "--block-size=1", path).split()[0])
+
+
 def entry_key(number: int) -> str:
     return f"d{number // 1000:05}/k{number:08}"
+
+
+class Api:
+    """One lasting connection to a daemon's HTTP API."""
+
+    def __init__(self, address: str, token: str) -> None:
+        self.connection = http.client.HTTPConnection(address, timeout=600)
+        self.headers = {"Authorization": f"Bearer {token}"}
+
+    def raw(self, method: str, path: str, body: Optional[bytes] = None) -> bytes:
+        self.connection.request(method, f"/v1/{path}", body, self.headers)
+        response = self.connection.getresponse()
+        reply = response.read()
+        if response.status >= 300:
+            raise RuntimeError(f"{method} {path} gave {response.status}: {reply.decode()}")
+        return reply
+
+    def get(self, path: str) -> Any:
+        return json.loads(self.raw("GET", path))
+
+    def post(self, path: str, **fields: object) -> Any:
+        return json.loads(self.raw("POST", path, json.dumps(fields).encode()))
 
 
 class Node:
@@ -90,19 +128,26 @@ class Node:
     def __init__(self, directory: Path) -> None:
         self.directory = directory
         self.address = f"127.0.0.1:{free_port()}"
+        self.http = ""
         self.process: Optional[subprocess.Popen[bytes]] = None
 
+    def command(self, *words: object) -> list[str]:
+        return list(map(str, (BIN / "driftless", "--dir", self.directory, "--json", *words)))
+
     def run(self, *words: object, stdin: Optional[bytes] = None, code: int = 0) -> Any:
-        command = (BIN / "driftless", "--dir", self.directory, "--json", *words)
-        lines = output(*command, stdin=stdin, codes=(code,)).splitlines()
+        lines = output(*self.command(*words), stdin=stdin, codes=(code,)).splitlines()
         return json.loads(lines[0]) if lines else None
 
+    def api(self) -> Api:
+        return Api(self.http, self.run("token")["token"])
+
     def start(self) -> None:
-        command = [str(BIN / "driftless"), "--dir", str(self.directory), "--json", "serve"]
-        command += ["--listen", self.address, "--discovery", "none"]
-        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+        flags = ("--listen", self.address, "--discovery", "none", "--http", "127.0.0.1:0")
+        self.process = subprocess.Popen(
+            self.command("serve", *flags), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        )
         assert self.process.stdout
-        json.loads(self.process.stdout.readline())
+        self.http = json.loads(self.process.stdout.readline())["http"]
 
     def stop(self, kill: bool = False) -> None:
         if self.process:
@@ -144,6 +189,22 @@ class Node:
         return int(self.proc("status").split("VmHWM:")[1].split()[0]) * 1024 / 1e6
 
     def cpu_seconds(self) -> float:
+        """The daemon's processor time, including that of threads which have ended."""
         assert self.process
-        threads = Path(f"/proc/{self.process.pid}/task").iterdir()
-        return sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads) / 1e9
+        clock = ctypes.c_int()
+        ctypes.CDLL(None).clock_getcpuclockid(self.process.pid, ctypes.byref(clock))
+        return time.clock_gettime(clock.value)
+
+    def cpu_for(self, action: Callable[[], object]) -> float:
+        before = self.cpu_seconds()
+        action()
+        return self.cpu_seconds() - before
+
+    def written_bytes(self) -> int:
+        """What the daemon has given to write(2) and its like, which leaves out sockets' send(2)."""
+        return int(self.proc("io").split("wchar:")[1].split()[0])
+
+    def traffic(self) -> int:
+        """Bytes to and from all peers since the daemon started, TLS included."""
+        totals = self.api().get("node")
+        return int(totals["bytes_sent"] + totals["bytes_received"])

@@ -8,9 +8,12 @@ import tempfile
 from pathlib import Path
 from typing import Callable, Iterator
 
+import aging
 import entries
 import files
+import folders
 import plots
+import spaces
 from rig import BIN, Row, output
 
 
@@ -21,12 +24,20 @@ def micro(_work: Path, _runs: int) -> Iterator[Row]:
 
 WORKLOADS: dict[str, Callable[[Path, int], Iterator[Row]]] = {
     "first-sync": files.first_sync,
+    "peers": files.other_programs,
     "slow-link": files.slow_link,
     "limits": files.limited_peers,
-    "folder": files.live_folder,
-    "restart": files.folder_restart,
+    "folder": folders.saves,
+    "deltas": folders.deltas,
+    "restart": folders.many_files,
+    "spaces": spaces.many_spaces,
+    "subscriptions": spaces.subscriptions,
+    "busy": spaces.busy_neighbour,
+    "shared-link": spaces.beside_a_transfer,
+    "aging": aging.after_many,
     "million": entries.million,
     "idle": entries.idling,
+    "neighbours": entries.narrow_neighbours,
     "tenfold": files.tenfold,
     "scale": entries.scale,
     "micro": micro,
