@@ -2,6 +2,7 @@
 
 #include "base/fail.h"
 #include "blobs/disk/buffer_file.h"
+#include "blobs/disk/sparse.h"
 #include "blobs/layout.h"
 #include "blobs/open.h"
 #include "blobs/packs.h"
@@ -183,7 +184,7 @@ class DiskBlobs final : public BlobStore {
       }
       builder.add(piece);
       if (data) {
-        data->write(size, piece);
+        write_sparse(data, size, piece);
       }
       size += piece.size();
     }

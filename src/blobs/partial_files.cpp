@@ -2,6 +2,7 @@
 
 #include "base/fail.h"
 #include "blobs/checksum.h"
+#include "blobs/disk/sparse.h"
 #include "blobs/layout.h"
 
 namespace driftless {
@@ -75,7 +76,7 @@ void PartialFiles::write_proof(GroupRange groups, ByteView proof) {
 }
 
 void PartialFiles::write_groups(GroupRange groups, ByteView data) {
-  blob_.data.file->write(groups.begin * limits::group_bytes, data);
+  write_sparse(blob_.data.file, groups.begin * limits::group_bytes, data);
   groups_.add(groups);
   unsynced_bytes_ += data.size();
   if (unsynced_bytes_ >= limits::checkpoint_bytes) {

@@ -7,20 +7,24 @@
 
 namespace driftless::platform {
 
-/// Writes a new file from its start. The device starts to store a large file while the rest is
-/// written. Stored parts leave the page cache, so that the file displaces nothing there.
+/// Writes to the end of a file, and leaves holes for zeros. The device starts to store a large file
+/// while the rest is written. Stored parts leave the page cache, so that they displace nothing.
 class FileWriter {
  public:
-  explicit FileWriter(const Descriptor& file) : file_(file.number()) {}
+  /// `size` is how much the file has already.
+  explicit FileWriter(const Descriptor& file, off_t size = 0)
+      : file_(file.number()), written_(size), started_(size), dropped_(size) {}
 
   /// Returns false, and sets `errno`, if it fails.
   [[nodiscard]] bool write(ByteView bytes);
 
  private:
+  bool write_runs(ByteView bytes);
+
   int file_;
-  off_t written_ = 0;
-  off_t started_ = 0;
-  off_t dropped_ = 0;
+  off_t written_;
+  off_t started_;
+  off_t dropped_;
 };
 
 }  // namespace driftless::platform
