@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -38,6 +39,8 @@ struct StoredBlob {
   Location location;
   /// While any copy of this lives, the file counts as in use, and stays readable even if removed.
   std::shared_ptr<void> pin;
+  /// Whether `BlobStore::make_durable` has seen it, so that it can be held without a flush.
+  bool durable = false;
 };
 
 /// Whether a blob travels in slices rather than whole.
@@ -82,6 +85,15 @@ class BlobStore {
   virtual StoredBlob put_lent(const std::string& path, const Source& content) = 0;
   /// Makes all that was put or finished so far durable. It is cheap if there is nothing to do.
   virtual void flush() = 0;
+  /// Flushes, and marks these blobs as durable. Call it under no lock, before they are held.
+  void make_durable(std::span<StoredBlob> blobs) {
+    if (!blobs.empty()) {
+      flush();
+    }
+    for (StoredBlob& blob : blobs) {
+      blob.durable = true;
+    }
+  }
 
   /// Keeps a located blob readable. The caller makes sure that it has not been removed yet.
   virtual StoredBlob pin(const Hash& hash, const Location& location) = 0;

@@ -43,6 +43,7 @@ Space::Parts& Space::parts() const {
 void Space::reload() {
   parts_.reset();
   effects_.recompare = true;
+  store_.note_change(id(), std::nullopt);
 }
 
 Rights Space::rights() const { return access_list().rights_of(store_.node_id()); }
@@ -61,7 +62,7 @@ void Space::hold(std::span<const StoredBlob> blobs) {
 }
 
 void Space::take_blobs(std::span<const StoredBlob> blobs) {
-  if (!blobs.empty()) {
+  if (!std::ranges::all_of(blobs, &StoredBlob::durable)) {
     store_.blobs().flush();
   }
   for (const StoredBlob& blob : blobs) {
@@ -215,6 +216,7 @@ void Space::transact(const std::function<void()>& body) {
       parts_->state.tables.totals.put("", totals().encode());
     }
     store_.database().commit();
+    store_.note_change(id(), static_cast<std::int64_t>(totals().held_bytes - before.held_bytes));
   } catch (...) {
     store_.database().roll_back();
     parts_.reset();

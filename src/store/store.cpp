@@ -82,6 +82,7 @@ void Store::drop_space(const SpaceId& id) {
   // The empty row has the next opening finish the job, if this one cannot.
   tables_.spaces.put(number_key(number), {});
   database_.commit();
+  note_change(id, std::nullopt);
   spaces_.erase(id);
   erase_rows(number);
 }
@@ -105,12 +106,24 @@ void Store::erase_rows(SpaceNumber number) {
   database_.commit();
 }
 
-std::uint64_t Store::stored_bytes() const {
-  std::uint64_t total = 0;
-  for (const auto& [id, space] : spaces_) {
-    total += space->totals().held_bytes;
+void Store::note_change(const SpaceId& id, std::optional<std::int64_t> more_bytes) {
+  changed_spaces_.insert(id);
+  if (stored_bytes_ && more_bytes) {
+    *stored_bytes_ += static_cast<std::uint64_t>(*more_bytes);
+  } else {
+    stored_bytes_.reset();
   }
-  return total;
+}
+
+std::uint64_t Store::stored_bytes() const {
+  if (!stored_bytes_) {
+    std::uint64_t total = 0;
+    for (const auto& [id, space] : spaces_) {
+      total += space->totals().held_bytes;
+    }
+    stored_bytes_ = total;
+  }
+  return *stored_bytes_;
 }
 
 std::uint64_t Store::room() const {

@@ -3,6 +3,9 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
+#include <set>
+#include <utility>
 
 #include "store/access/authors.h"
 #include "store/space.h"
@@ -44,6 +47,11 @@ class Store {
   /// Deletes a space's rows and releases its blobs. The engine must have forgotten it.
   void drop_space(const SpaceId& id);
 
+  /// A space calls this after each commit, with the change in the bytes that it holds if it knows.
+  void note_change(const SpaceId& id, std::optional<std::int64_t> more_bytes);
+  /// Returns the spaces that have changed since the last call. Some may have been dropped.
+  std::set<SpaceId> take_changed_spaces() { return std::exchange(changed_spaces_, {}); }
+
   void set_storage_limits(const StorageLimits& storage_limits) { storage_limits_ = storage_limits; }
   /// Returns the bytes held in all spaces, not counting lent blobs.
   [[nodiscard]] std::uint64_t stored_bytes() const;
@@ -73,6 +81,8 @@ class Store {
   KeyPair identity_;
   StorageLimits storage_limits_;
   std::map<SpaceId, std::unique_ptr<Space>> spaces_;
+  std::set<SpaceId> changed_spaces_;
+  mutable std::optional<std::uint64_t> stored_bytes_;  ///< It is added up again if it is unknown.
 };
 
 }  // namespace driftless

@@ -10,8 +10,18 @@
 #include "sync/replica.h"
 
 namespace driftless {
+namespace {
 
-Engine::Engine(Store& store, EngineOptions options) : store_(store), options_(std::move(options)) {}
+/// One poll serves this many spaces whose time has come, which takes a millisecond or two.
+constexpr std::size_t due_spaces_per_poll = 32;
+
+}  // namespace
+
+Engine::Engine(Store& store, EngineOptions options) : store_(store), options_(std::move(options)) {
+  for (const auto& [id, space] : store_.spaces()) {
+    schedule_.set(id, Instant::min());
+  }
+}
 
 Engine::~Engine() = default;
 
@@ -19,7 +29,7 @@ Replica& Engine::replica(const SpaceId& space) {
   require_running(space);
   auto found = replicas_.find(space);
   if (found == replicas_.end()) {
-    auto made = std::make_unique<Replica>(*store_.find(space), outbox_, options_, found_);
+    auto made = std::make_unique<Replica>(*store_.find(space), shared_, options_, found_);
     found = replicas_.emplace(space, std::move(made)).first;
   }
   return *found->second;
@@ -37,6 +47,8 @@ void Engine::guard(SpaceId space, const std::function<void(Replica&)>& action) {
     }
     // The replica may be halfway through a change, so none of it is kept. The rows are whole.
     store_.database().roll_back();
+    with_twin_.erase(space);
+    short_of_room_.erase(space);
     failures_[space] = fmt::format("unexpected error: {}", error.what());
     log::warn("space {} has stopped: {}", in_quotes(store_.find(space)->config().name),
               failures_[space]);
@@ -50,6 +62,7 @@ void Engine::guard_each(const std::function<void(Replica&)>& action) {
   for (const auto& [id, space] : store_.spaces()) {
     if (replicas_.contains(id)) {
       guard(id, action);
+      schedule_.set(id, Instant::min());
     }
   }
 }
@@ -68,11 +81,14 @@ void Engine::require_running(const SpaceId& space) const {
 
 void Engine::handle(WireEvent event, Instant now) {
   const ConnectionId id = std::visit([](const auto& any) { return any.id; }, event);
-  for (const auto& [space, replica] : replicas_) {
-    if (replica->owns(id)) {
-      guard(space, [&](Replica& owner) { owner.handle(std::move(event), now); });
+  if (const auto owner = shared_.owners.find(id); owner != shared_.owners.end()) {
+    const auto found = replicas_.find(owner->second);
+    if (found != replicas_.end() && found->second->owns(id)) {
+      woken_.insert(found->first);
+      guard(found->first, [&](Replica& replica) { replica.handle(std::move(event), now); });
       return;
     }
+    shared_.owners.erase(owner);  // The space has stopped, or has been dropped.
   }
   if (auto* connected = std::get_if<Connected>(&event); connected != nullptr && !was_dialled(id)) {
     await_knock(std::move(*connected), now);
@@ -83,6 +99,13 @@ void Engine::handle(WireEvent event, Instant now) {
     if (closed->incompatible) {
       log::warn("{}", closed->reason);
     }
+  }
+}
+
+void Engine::handle(const JobDone& event) {
+  event.job->done = true;
+  if (const auto& space = event.job->space(); space && !event.job->abandoned) {
+    woken_.insert(*space);
   }
 }
 
@@ -109,6 +132,7 @@ void Engine::answer_knock(const Received& received, Instant now) {
     for (const auto& [id, space] : store_.spaces()) {
       bool accepted = false;
       if (const auto hello = open_knock(id, connected.binding, frame.knock())) {
+        woken_.insert(id);
         guard(id, [&](Replica& named) {
           if (named.is_serving()) {
             named.accept(std::move(connected), *hello, frame.round(), now);
@@ -135,15 +159,77 @@ Output Engine::poll(Instant now) {
     }
     return late;
   });
-  for (const auto& [id, space] : store_.spaces()) {
-    guard(id, [&](Replica& each) { each.poll(now); });
-    if (failures_.contains(id)) {
-      space->take_effects();  // Local writes go on, and the next replica starts from the rows.
-    }
+  for (const SpaceId& space : schedule_.due(now, due_spaces_per_poll)) {
+    woken_.insert(space);
   }
-  try {
+  poll_woken(now);
+  tidy([&] {
+    remove_released_files(store_);
     collect(now);
     make_durable(now);
+  });
+  return take_output(now);
+}
+
+Output Engine::poll_changed(Instant now) {
+  poll_woken(now);
+  tidy([&] {
+    remove_released_files(store_);
+    make_durable(now);
+  });
+  return take_output(now);
+}
+
+void Engine::poll_woken(Instant now) {
+  woken_.merge(store_.take_changed_spaces());
+  std::erase_if(tasks_, [&](const auto& task) {
+    const bool dropped = task.first.expired();
+    if (dropped) {
+      woken_.insert(task.second);
+    }
+    return dropped;
+  });
+  for (const SpaceId& space : std::exchange(woken_, {})) {
+    poll_space(space, now);
+  }
+}
+
+void Engine::poll_space(const SpaceId& space, Instant now) {
+  shared_.output.changed.push_back(space);
+  schedule_.set(space, never);
+  with_twin_.erase(space);
+  short_of_room_.erase(space);
+  Space* stored = store_.find(space);
+  if (stored == nullptr) {
+    return;
+  }
+  guard(space, [&](Replica& replica) {
+    schedule_.set(space, replica.poll(now));
+    if (replica.has_twin(now)) {
+      with_twin_.insert(space);
+    }
+    if (replica.room_needed()) {
+      short_of_room_.insert(space);
+    }
+  });
+  if (failures_.contains(space)) {
+    stored->take_effects();  // Local writes go on, and the next replica starts from the rows.
+  }
+}
+
+void Engine::wake_if_room_grew() {
+  const std::uint64_t room = short_of_room_.empty() ? 0 : store_.room();
+  if (std::exchange(last_room_, room) < room) {
+    for (const SpaceId& space : short_of_room_) {
+      schedule_.set(space, Instant::min());
+    }
+  }
+}
+
+void Engine::tidy(const std::function<void()>& work) {
+  try {
+    work();
+    wake_if_room_grew();
   } catch (const std::exception& error) {
     if (!options_.stop_failed_spaces && dynamic_cast<const Error*>(&error) == nullptr) {
       throw;
@@ -152,14 +238,21 @@ Output Engine::poll(Instant now) {
     log::warn("cannot tidy the store: {}", error.what());
     collector_.reset();
   }
-  return outbox_.take();
+}
+
+Output Engine::take_output(Instant now) {
+  // These have changed during this poll, and their parts have yet to hear of it.
+  for (const SpaceId& space : store_.take_changed_spaces()) {
+    schedule_.set(space, now);
+  }
+  shared_.output.wake = std::min(outbox_.take_wake(), std::max(schedule_.next(), now));
+  return std::exchange(shared_.output, {});
 }
 
 void Engine::collect(Instant now) {
-  remove_released_files(store_);
-  const bool full = std::ranges::any_of(replicas_, [&](const auto& each) {
+  const bool full = std::ranges::any_of(short_of_room_, [&](const SpaceId& space) {
     // Garbage is not freed early for a blob that would not fit even in an empty store.
-    const auto needed = each.second->room_needed();
+    const auto needed = replica(space).room_needed();
     return needed && *needed - std::min(*needed, store_.stored_bytes()) <= store_.room();
   });
   // Only a commit can have made garbage, and a full node tries no more than every few seconds.
@@ -189,14 +282,20 @@ void Engine::make_durable(Instant now) {
   if (std::exchange(synced_commits_, store_.database().commits()) != store_.database().commits()) {
     next_sync_ = std::min(next_sync_, now + limits::durable_after);
   }
-  if (outbox_.is_due(next_sync_, now)) {
+  if (syncing_.ready()) {
+    syncing_.take();
+  }
+  if (!syncing_.valid() && outbox_.is_due(next_sync_, now)) {
     next_sync_ = never;
-    store_.sync();
+    syncing_ = outbox_.start_job([&kv = store_.database().kv()] { kv.sync(); });
   }
 }
 
 void Engine::forget(const SpaceId& space) {
   failures_.erase(space);
+  with_twin_.erase(space);
+  short_of_room_.erase(space);
+  woken_.insert(space);
   if (const auto replica = replicas_.extract(space)) {
     replica.mapped()->end_sessions(wire::Bye::DONE);
   }
@@ -204,16 +303,25 @@ void Engine::forget(const SpaceId& space) {
 
 Output Engine::stop() {
   for (const auto& [space, replica] : replicas_) {
-    replica->end_sessions(wire::Bye::DONE);
+    replica->stop();
   }
   replicas_.clear();
-  return outbox_.take();
+  return {.actions = std::move(shared_.output.actions)};
+}
+
+void Engine::resume(const SpaceId& space) {
+  failures_.erase(space);
+  woken_.insert(space);
 }
 
 void Engine::set_advertisement(Advertisement advertisement) {
   options_.advertisement = std::move(advertisement);
-  for (const auto& [space, replica] : replicas_) {
-    replica->advertisement_changed();
+  guard_each([](Replica& each) { each.advertisement_changed(); });
+}
+
+void Engine::set_relaying(bool relaying) {
+  if (std::exchange(options_.relaying, relaying) != relaying) {
+    guard_each([](Replica&) {});
   }
 }
 
@@ -229,24 +337,32 @@ void Engine::network_changed() {
   guard_each([](Replica& each) { each.network_changed(); });
 }
 
+template <class Task>
+std::shared_ptr<const Task> Engine::start_task(const SpaceId& space, Task task) {
+  auto started = replica(space).start(std::move(task));
+  tasks_.emplace_back(started, space);
+  woken_.insert(space);
+  return started;
+}
+
 std::shared_ptr<const SyncTask> Engine::start(const SpaceId& space, SyncTask task) {
-  return replica(space).start(std::move(task));
+  return start_task(space, std::move(task));
 }
 
 std::shared_ptr<const WaitTask> Engine::start(const SpaceId& space, WaitTask task) {
-  return replica(space).start(std::move(task));
+  return start_task(space, std::move(task));
 }
 
 std::shared_ptr<const DemandTask> Engine::start(const SpaceId& space, DemandTask task) {
-  return replica(space).start(std::move(task));
+  return start_task(space, std::move(task));
 }
 
 std::shared_ptr<const VouchTask> Engine::start(const SpaceId& space, VouchTask task) {
-  return replica(space).start(std::move(task));
+  return start_task(space, std::move(task));
 }
 
 std::shared_ptr<const StayTask> Engine::start(const SpaceId& space, StayTask task) {
-  return replica(space).start(task);
+  return start_task(space, task);
 }
 
 std::vector<PeerInfo> Engine::peers(const SpaceId& space) {
@@ -254,8 +370,8 @@ std::vector<PeerInfo> Engine::peers(const SpaceId& space) {
 }
 
 bool Engine::has_twin(Instant now) const {
-  return std::ranges::any_of(replicas_,
-                             [&](const auto& each) { return each.second->has_twin(now); });
+  return std::ranges::any_of(
+      with_twin_, [&](const SpaceId& space) { return replicas_.at(space)->has_twin(now); });
 }
 
 Explanation Engine::explain(const SpaceId& space, const Hash& hash) {

@@ -4,11 +4,13 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "store/access/membership.h"
 #include "store/content/collector.h"
 #include "sync/output.h"
+#include "sync/poll_schedule.h"
 #include "sync/tasks/tasks.h"
 
 namespace driftless {
@@ -40,9 +42,10 @@ struct Activity {
 
 /// Replication for all of a store's spaces, as a state machine: it has no socket, thread or clock.
 ///
-/// A driver passes it wire events, and calls `poll` after those, after anything else has changed
-/// the store or begun or dropped a task, and when the last `Output::wake` comes. It needs no other
-/// notice of what happens in the store. One thread at a time may use the engine and the store.
+/// A driver passes it wire events and finished jobs, and calls `poll` after those, after anything
+/// else has changed the store or begun or dropped a task, and when the last `Output::wake` comes.
+/// It needs no other notice of what happens in the store. A poll costs nothing for a space in which
+/// nothing has happened. One thread at a time may use the engine and the store.
 class Engine {
  public:
   Engine(Store& store, EngineOptions options);
@@ -50,10 +53,14 @@ class Engine {
   Engine& operator=(const Engine&) = delete;
   ~Engine();
 
-  /// Several events before one `poll` share its commits. Neither function throws `Error`.
+  /// Several events before one `poll` share its commits. None of these throws `Error`.
   void handle(WireEvent event, Instant now);
+  void handle(const JobDone& event);
   /// Does a bounded amount of work. If more is left, the result's `wake` is `now`.
   Output poll(Instant now);
+  /// Polls only the spaces that have just changed, so that a caller does no other space's work.
+  /// The last `Output::wake` still stands, unless this one is earlier.
+  Output poll_changed(Instant now);
 
   /// Ends a space's sessions and tasks. It must come just before `Store::drop_space`.
   void forget(const SpaceId& space);
@@ -66,10 +73,10 @@ class Engine {
   /// Throws `failed` if the space has stopped, as do `start`, `explain` and `activity`.
   void require_running(const SpaceId& space) const;
   /// Lets a stopped space start anew from its rows.
-  void resume(const SpaceId& space) { failures_.erase(space); }
+  void resume(const SpaceId& space);
 
   void set_advertisement(Advertisement advertisement);
-  void set_relaying(bool relaying) { options_.relaying = relaying; }
+  void set_relaying(bool relaying);
   /// A node was seen at these addresses on the local network. It need not be a member.
   void found(const NodeId& node, const std::vector<std::string>& addresses);
   /// Tries failed dials again, because this machine's addresses changed or it woke from sleep.
@@ -99,21 +106,39 @@ class Engine {
   };
 
   Replica& replica(const SpaceId& space);
+  template <class Task>
+  std::shared_ptr<const Task> start_task(const SpaceId& space, Task task);
   /// Runs `action` unless the space has stopped, and stops the space if that throws.
   void guard(SpaceId space, const std::function<void(Replica&)>& action);
+  /// Does the same in every space, and has each polled in its turn.
   void guard_each(const std::function<void(Replica&)>& action);
   void await_knock(Connected connected, Instant now);
   void answer_knock(const Received& received, Instant now);
+  void poll_woken(Instant now);
+  void poll_space(const SpaceId& space, Instant now);
+  void wake_if_room_grew();
+  /// Runs work for the whole store, which is put off if it fails.
+  void tidy(const std::function<void()>& work);
+  Output take_output(Instant now);
   void collect(Instant now);
   void make_durable(Instant now);
 
   Store& store_;
   EngineOptions options_;
-  Outbox outbox_;
+  SharedOutbox shared_;
+  Outbox outbox_{shared_};
   std::map<SpaceId, std::unique_ptr<Replica>> replicas_;
   std::map<SpaceId, std::string> failures_;
   std::map<ConnectionId, PendingConnection> pending_;  ///< Oldest first.
   std::map<NodeId, std::vector<std::string>> found_;
+
+  std::set<SpaceId> woken_;  ///< The next poll is for these, and for those that are due.
+  PollSchedule schedule_;
+  /// A space is polled when its caller drops a task.
+  std::vector<std::pair<std::weak_ptr<const void>, SpaceId>> tasks_;
+  std::set<SpaceId> with_twin_;
+  std::set<SpaceId> short_of_room_;
+  std::uint64_t last_room_ = 0;
 
   std::optional<Collector> collector_;
   Instant next_collection_ = never;
@@ -121,6 +146,7 @@ class Engine {
   std::uint64_t collected_at_commit_ = 0;
   Instant next_sync_ = never;
   std::uint64_t synced_commits_ = 0;
+  Future<void> syncing_;
 };
 
 }  // namespace driftless

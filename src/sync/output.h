@@ -1,11 +1,14 @@
 #pragma once
 
 #include <algorithm>
+#include <map>
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include "base/clock.h"
 #include "driftless/spaces.h"
+#include "sync/job.h"
 #include "sync/wire_events.h"
 
 namespace driftless {
@@ -19,22 +22,43 @@ struct TransientEvent {
 /// What the engine asks of its driver.
 struct Output {
   std::vector<WireAction> actions;
+  std::vector<JobPtr> jobs;
   std::vector<TransientEvent> transient_events;
+  /// Whoever waits for something in one of these spaces should look again.
+  std::vector<SpaceId> changed;
   Instant wake = never;
 };
 
-/// Where the engine's parts put their output until the next `poll` hands it over.
+/// What all of an engine's outboxes write to.
+struct SharedOutbox {
+  Output output;
+  std::map<ConnectionId, SpaceId> owners;  ///< The space that gets each connection's events.
+  ConnectionId last_dial = 0;
+};
+
+/// Where the parts of one space, or of the engine itself, put their output until the next `poll`
+/// hands it over.
 class Outbox {
  public:
+  explicit Outbox(SharedOutbox& shared, const std::optional<SpaceId>& space = std::nullopt)
+      : shared_(shared), space_(space) {}
+
   template <class Action>
   void act(Action action) {
-    output_.actions.emplace_back(std::move(action));
+    shared_.output.actions.emplace_back(std::move(action));
   }
   void notify(const SpaceId& space, Event event) {
-    output_.transient_events.push_back({space, std::move(event)});
+    shared_.output.transient_events.push_back({space, std::move(event)});
   }
-  /// A part that is waiting for a time says so at every poll.
-  void wake_at(Instant when) { output_.wake = std::min(output_.wake, when); }
+  /// Has the driver call `work` on another thread. `Job` says what it may use.
+  template <class Work>
+  [[nodiscard]] auto start_job(Work work) {
+    Future<std::invoke_result_t<Work&>> future(space_, std::move(work));
+    shared_.output.jobs.push_back(future.job());
+    return future;
+  }
+  /// A part that is waiting for a time says so at every poll. Nothing else polls an idle space.
+  void wake_at(Instant when) { wake_ = std::min(wake_, when); }
   /// Whether `when` has come; if not, asks to be woken then.
   bool is_due(Instant when, Instant now) {
     if (when > now) {
@@ -43,12 +67,21 @@ class Outbox {
     return when <= now;
   }
 
-  ConnectionId next_dial() { return last_dial_ += 2; }
-  Output take() { return std::exchange(output_, {}); }
+  /// Returns the earliest time that was asked for since the last call.
+  Instant take_wake() { return std::exchange(wake_, never); }
+
+  /// Returns the number for a new connection, whose events then come to this space.
+  ConnectionId next_dial() {
+    own(shared_.last_dial += 2);
+    return shared_.last_dial;
+  }
+  void own(ConnectionId id) { shared_.owners[id] = space_.value(); }
+  void disown(ConnectionId id) { shared_.owners.erase(id); }
 
  private:
-  Output output_;
-  ConnectionId last_dial_ = 0;
+  SharedOutbox& shared_;
+  std::optional<SpaceId> space_;
+  Instant wake_ = never;
 };
 
 }  // namespace driftless

@@ -8,10 +8,11 @@
 
 namespace driftless {
 
-Replica::Replica(Space& space, Outbox& outbox, const EngineOptions& options,
+Replica::Replica(Space& space, SharedOutbox& shared, const EngineOptions& options,
                  const LanAddresses& lan_addresses)
     : options_(options),
-      context_(space, outbox),
+      outbox_(shared, space.id()),
+      context_(space, outbox_),
       sessions_(context_),
       pinned_peers_(sessions_),
       swarm_(context_, sessions_, lan_addresses, options.dial_members),
@@ -31,6 +32,7 @@ bool Replica::is_serving() const {
 
 void Replica::accept(Connected connected, const wire::Hello& hello, std::uint32_t round,
                      Instant now) {
+  outbox_.own(connected.id);
   Session& session = sessions_.accept(connected.id);
   Sessions::guard(session, [&] { session.welcome(std::move(connected), hello, round, now); });
   opened(session);
@@ -62,6 +64,7 @@ void Replica::handle(WireEvent event, Instant now) {
     reservations_.ended(session);
     tasks_.ended(session, now);
     search_.schedule();
+    outbox_.disown(session.id());
     sessions_.erase(session.id());
   }
 }
@@ -101,22 +104,31 @@ void Replica::opened(Session& session) {
   }
 }
 
-void Replica::poll(Instant now) {
+Instant Replica::poll(Instant now) {
   now_ = now;
   twins_.start(now);
-  if (!context_.outbox.is_due(paused_until_, now)) {
-    return;
-  }
   try {
-    poll_parts(now);
+    if (outbox_.is_due(paused_until_, now)) {
+      poll_parts(now);
+    }
   } catch (const Error& error) {
     // The next session learns again all that this one knew, so ending it is always safe.
     log::warn("space {} pauses for a moment: {}", in_quotes(context_.space.config().name),
               error.what());
     end_sessions(wire::Bye::FAILED);
     paused_until_ = now + limits::room_check_every;
-    context_.outbox.wake_at(paused_until_);
+    outbox_.wake_at(paused_until_);
   }
+  return outbox_.take_wake();
+}
+
+void Replica::stop() {
+  try {
+    context_.fetcher.flush(now_);
+  } catch (const Error& error) {
+    log::info("some content will have to be fetched again: {}", error.what());
+  }
+  end_sessions(wire::Bye::DONE);
 }
 
 void Replica::poll_parts(Instant now) {
@@ -125,7 +137,6 @@ void Replica::poll_parts(Instant now) {
   do_maintenance(now);
   dispatch_effects();
 
-  const std::uint64_t commits = space.store().database().commits();
   const bool serving = member_ && !space.config().left;
   if (!serving) {
     end_sessions(wire::Bye::DONE);
@@ -147,17 +158,14 @@ void Replica::poll_parts(Instant now) {
   }
   for (Closed& closed : relay_dialler_.poll(now)) {
     handle(std::move(closed), now);
-    context_.outbox.wake_at(now);
+    outbox_.wake_at(now);
   }
   report();
-  if (space.store().database().commits() != commits) {
-    context_.outbox.wake_at(now);
-  }
 }
 
 // A full disk or a bucket that is away stops these, but must not stop the node from serving.
 void Replica::do_maintenance(Instant now) {
-  if (!context_.outbox.is_due(maintenance_paused_until_, now)) {
+  if (!outbox_.is_due(maintenance_paused_until_, now)) {
     return;
   }
   try {
@@ -169,7 +177,7 @@ void Replica::do_maintenance(Instant now) {
     log::warn("space {} puts off its queued work: {}", in_quotes(context_.space.config().name),
               error.what());
     maintenance_paused_until_ = now + limits::room_check_every;
-    context_.outbox.wake_at(maintenance_paused_until_);
+    outbox_.wake_at(maintenance_paused_until_);
   }
 }
 
@@ -181,10 +189,9 @@ void Replica::work(Instant now) {
   }
   // A block that is on its way may well link to what has just lost its last reference.
   shrink_at_ = std::min(shrink_at_, now + limits::shrink_after);
-  if (space.has_urgent_work() || space.totals().missing == 0 ||
-      context_.outbox.is_due(shrink_at_, now)) {
+  if (space.has_urgent_work() || space.totals().missing == 0 || outbox_.is_due(shrink_at_, now)) {
     space.work();
-    context_.outbox.wake_at(now);
+    outbox_.wake_at(now);
   }
 }
 
@@ -217,7 +224,7 @@ void Replica::dispatch_effects() {
     Sessions::guard(*session, [&] { session->note(effects); });
   }
   if (effects.recompare) {
-    context_.outbox.notify(space.id(), {.type = Event::Type::rules_changed});
+    outbox_.notify(space.id(), {.type = Event::Type::rules_changed});
   }
 }
 
@@ -240,7 +247,7 @@ void Replica::publish() {
 
 // A copy of this node has published its own addresses. While both run, each corrects the other.
 void Replica::correct_address(Instant now) {
-  if (address_replaced_ && context_.outbox.is_due(next_correction_, now)) {
+  if (address_replaced_ && outbox_.is_due(next_correction_, now)) {
     address_replaced_ = false;
     must_publish_ = true;
     next_correction_ = now + limits::redial_twin_last;
@@ -251,7 +258,7 @@ void Replica::keep_relays() {
   reservations_.offer(options_.relaying);
   if (options_.use_relays && options_.dial_members && options_.online && reservations_.choose()) {
     must_publish_ = true;
-    context_.outbox.wake_at(now_);
+    outbox_.wake_at(now_);
   }
 }
 
@@ -283,17 +290,17 @@ void Replica::end_sessions(wire::Bye::Reason reason) {
 
 void Replica::abort_sessions() {
   for (const auto& [id, session] : sessions_.all()) {
-    context_.outbox.act(Close{id});
+    outbox_.act(Close{id});
   }
   for (const NodeId& node : reported_peers_) {
-    context_.outbox.notify(context_.space.id(), {.type = Event::Type::peer_down, .peer = node});
+    outbox_.notify(context_.space.id(), {.type = Event::Type::peer_down, .peer = node});
   }
 }
 
 void Replica::report() {
   const Space& space = context_.space;
   const auto notify = [&](Event::Type type, const std::optional<NodeId>& peer) {
-    context_.outbox.notify(space.id(), {.type = type, .peer = peer});
+    outbox_.notify(space.id(), {.type = type, .peer = peer});
   };
   std::erase_if(reported_peers_, [&](const NodeId& node) {
     const bool gone = sessions_.with(node) == nullptr;

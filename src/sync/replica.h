@@ -16,7 +16,7 @@ namespace driftless {
 /// its parts, and polls each of them.
 class Replica {
  public:
-  Replica(Space& space, Outbox& outbox, const EngineOptions& options,
+  Replica(Space& space, SharedOutbox& shared, const EngineOptions& options,
           const LanAddresses& lan_addresses);
 
   [[nodiscard]] bool owns(ConnectionId id) const { return sessions_.find(id) != nullptr; }
@@ -24,7 +24,10 @@ class Replica {
   [[nodiscard]] bool is_serving() const;
   void accept(Connected connected, const wire::Hello& hello, std::uint32_t round, Instant now);
   void handle(WireEvent event, Instant now);
-  void poll(Instant now);
+  /// Returns when the next poll is due, unless something happens before.
+  Instant poll(Instant now);
+  /// Keeps what jobs have finished, and ends all sessions.
+  void stop();
   void end_sessions(wire::Bye::Reason reason);
   /// Closes every connection without running the sessions, which may be in no state to run.
   void abort_sessions();
@@ -65,6 +68,7 @@ class Replica {
   void report();
 
   const EngineOptions& options_;
+  Outbox outbox_;
   SyncContext context_;
   Sessions sessions_;
   PinnedPeers pinned_peers_;

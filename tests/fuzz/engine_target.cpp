@@ -90,7 +90,11 @@ class Pair {
       for (const WireAction& action : output.actions) {
         perform(side, sides_.at(static_cast<std::size_t>(1 - (turn % 2))), action);
       }
-      quiet = output.actions.empty() && output.wake > now_ ? quiet + 1 : 0;
+      for (const JobPtr& job : output.jobs) {
+        job->run();
+        side.engine->handle(JobDone{job});
+      }
+      quiet = output.actions.empty() && output.jobs.empty() && output.wake > now_ ? quiet + 1 : 0;
       now_ += std::chrono::milliseconds(50);
     }
   }

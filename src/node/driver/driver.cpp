@@ -65,7 +65,9 @@ Driver::Driver(std::unique_ptr<Kv> kv, std::unique_ptr<BlobStore> blobs, NodeOpt
 
 Driver::~Driver() {
   thread_ = {};
+  workers_.stop();
   try {
+    take_finished_jobs();
     Output last = engine_->stop();
     if (network_) {
       network_->perform(std::move(last.actions));
@@ -204,9 +206,17 @@ Instant Driver::step() {
   for (WireEvent& event : network_->take_events()) {
     engine_->handle(std::move(event), now);
   }
-  wake_ = Instant::min();  // This thread is awake, so the poll need not wake it.
-  poll();
+  take_finished_jobs();
+  Output output = engine_->poll(steady_now());
+  wake_ = output.wake;
+  carry_out(std::move(output));
   return wake_;
+}
+
+void Driver::take_finished_jobs() {
+  for (JobPtr& job : workers_.take_finished()) {
+    engine_->handle(JobDone{std::move(job)});
+  }
 }
 
 void Driver::defer(std::function<void()> action) {
@@ -228,7 +238,12 @@ void Driver::moved(const std::vector<std::string>& addresses) {
 }
 
 void Driver::poll() {
-  Output output = engine_->poll(host_ != nullptr ? host_->now() : steady_now());
+  const Instant now = host_ != nullptr ? host_->now() : steady_now();
+  carry_out(network_ ? engine_->poll_changed(now) : engine_->poll(now));
+}
+
+void Driver::carry_out(Output output) {
+  start_jobs(std::move(output.jobs));
   if (host_ != nullptr) {
     host_->polled(std::move(output.actions), output.wake);
   } else if (network_ && !output.actions.empty()) {
@@ -239,28 +254,58 @@ void Driver::poll() {
       transient_events_.post(std::move(transient_event), space->totals().seq);
     }
   }
-  if (output.wake < std::exchange(wake_, output.wake)) {
+  if (output.wake < wake_) {
+    wake_ = output.wake;
     work_.notify();
   }
-  polled_.notify();
+  for (const SpaceId& space : output.changed) {
+    if (const auto found = waiters_.find(space); found != waiters_.end()) {
+      if (const auto signal = found->second.lock()) {
+        signal->notify();
+      }
+      waiters_.erase(found);
+    }
+  }
 }
 
-bool Driver::await(ProgressTracker& tracker, const std::function<bool(StoreLock&)>& done) {
+void Driver::start_jobs(std::vector<JobPtr> jobs) {
+  if (network_ && !jobs.empty()) {
+    workers_.start(std::move(jobs));
+    return;
+  }
+  for (JobPtr& job : jobs) {
+    if (host_ != nullptr) {
+      host_->start_job(std::move(job));
+    } else {
+      // A node without a network has no thread that could take the result.
+      job->run();
+      engine_->handle(JobDone{std::move(job)});
+    }
+  }
+}
+
+bool Driver::await(const SpaceId& space, ProgressTracker& tracker,
+                   const std::function<bool(StoreLock&)>& done) {
   tracker.begin_wait();
   while (true) {
+    std::shared_ptr<WakeSignal> signal;
     std::uint64_t seen = 0;
     {
       StoreLock lock(*this);
       if (done(lock)) {
         return true;
       }
-      seen = polled_.count();
+      signal = waiters_[space].lock();
+      if (!signal) {
+        waiters_[space] = signal = std::make_shared<WakeSignal>();
+      }
+      seen = signal->count();
     }
     tracker.check();
     if (steady_now() >= tracker.deadline()) {
       return false;
     }
-    polled_.sleep(seen, tracker.deadline(), tracker.stop());
+    signal->sleep(seen, tracker.deadline(), tracker.stop());
   }
 }
 

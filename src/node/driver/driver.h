@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -15,13 +16,14 @@
 #include "node/driver/progress_tracker.h"
 #include "node/driver/transient_event_log.h"
 #include "node/driver/wake_signal.h"
+#include "node/driver/worker_pool.h"
 #include "sync/engine.h"
 
 namespace driftless {
 
 class StoreLock;
 
-/// Takes the place of a driver's network, clock and thread, so that a simulation can run a whole
+/// Takes the place of a driver's network, clock and threads, so that a simulation can run a whole
 /// node. It passes events to the engine and polls it, under a `StoreLock`.
 class DriverHost {
  public:
@@ -29,13 +31,15 @@ class DriverHost {
 
   virtual Environment environment() = 0;
   [[nodiscard]] virtual Instant now() const = 0;
+  /// Runs a job later, and passes the engine its `JobDone`.
+  virtual void start_job(JobPtr job) = 0;
   /// Ends each poll, under the lock. The next poll is due at `wake`.
   virtual void polled(std::vector<WireAction> actions, Instant wake) = 0;
 };
 
-/// Its thread passes the network's events to the engine and keeps the engine's time. Callers do
-/// their own work, on their own threads, and hold a `StoreLock` briefly. The functions here take
-/// the lock themselves.
+/// Its thread passes the network's events and the workers' results to the engine, and keeps the
+/// engine's time. Callers do their own work, on their own threads, and hold a `StoreLock` briefly.
+/// The functions here take the lock themselves.
 class Driver {
  public:
   /// A `host` must outlive the driver, and no call that waits may be made on it.
@@ -53,8 +57,10 @@ class Driver {
   NodeInfo info();
   void configure(const Settings& settings);
 
-  /// Asks `done` now and after each poll. Returns false if the tracker's deadline comes first.
-  bool await(ProgressTracker& tracker, const std::function<bool(StoreLock&)>& done);
+  /// Asks `done` now and after each poll of the space. Returns false if the tracker's deadline
+  /// comes first.
+  bool await(const SpaceId& space, ProgressTracker& tracker,
+             const std::function<bool(StoreLock&)>& done);
   /// Empties the space's queues, so that its counts are exact.
   void finish_work(const SpaceId& space);
   /// Does the same, but leaves decrements to a running engine, as a delay may cancel them out.
@@ -81,7 +87,11 @@ class Driver {
   /// Queues an action for the driver's thread, since the network's must not wait for the lock.
   void defer(std::function<void()> action);
   void moved(const std::vector<std::string>& addresses);
+  void take_finished_jobs();
+  /// Polls for a caller. What is merely due is left to the driver's thread, if there is one.
   void poll();
+  void carry_out(Output output);
+  void start_jobs(std::vector<JobPtr> jobs);
 
   // The store lock guards everything from here to the signals.
   FairMutex mutex_;
@@ -95,20 +105,22 @@ class Driver {
       addresses_;  ///< The node advertises these, or did when it last listened.
   TransientEventLog transient_events_;
   Instant wake_ = never;  ///< The driver's thread sleeps no longer than this.
+  /// Each signal wakes the callers that wait for something in its space, and they own it.
+  std::map<SpaceId, std::weak_ptr<WakeSignal>> waiters_;
 
-  WakeSignal work_;    ///< It wakes the driver's thread.
-  WakeSignal polled_;  ///< It wakes callers that wait.
+  WakeSignal work_;  ///< It wakes the driver's thread.
   std::mutex deferred_mutex_;
   std::vector<std::function<void()>> deferred_;
 
   // An offline node has neither until it first needs a peer.
   std::unique_ptr<Network> network_;
   std::jthread thread_;
+  WorkerPool workers_{[this] { work_.notify(); }};
 };
 
 /// Gives sole use of the store and the engine. Every other thread waits meanwhile, so its holder
-/// never runs a caller's code. The node's calls read content and sync outside the lock where they
-/// can, but the engine does both while it holds the lock.
+/// never runs a caller's code. The node's calls read content and sync outside the lock, and the
+/// engine has jobs do so.
 class StoreLock {
  public:
   explicit StoreLock(Driver& driver) : driver_(driver), lock_(driver.mutex_) {}
@@ -156,7 +168,7 @@ class RunningTask {
 
   /// Works like `Driver::await`, but throws if the space is dropped or stops, which ends its tasks.
   bool await(ProgressTracker& tracker, const std::function<bool(StoreLock&)>& done) const {
-    return driver_.await(tracker, [&](StoreLock& lock) {
+    return driver_.await(space_, tracker, [&](StoreLock& lock) {
       lock.engine().require_running(lock.space(space_).id());
       return done(lock);
     });

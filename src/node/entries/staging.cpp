@@ -75,9 +75,7 @@ bool Staging::is_full() const {
 
 void Staging::commit(const Take& take, const std::function<void(Space&)>& look) {
   while (true) {
-    if (!blobs_.empty()) {
-      driver_.blobs().flush();
-    }
+    driver_.blobs().make_durable(blobs_);
     std::vector<StoredBlob> gone;
     {
       StoreLock lock(driver_);

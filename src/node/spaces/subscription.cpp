@@ -67,7 +67,7 @@ class FeedSubscription final : public Subscription {
     // A page of the feed may hold no event, and then the next is read at once.
     const auto ready = [&](StoreLock& lock) { return read_page(lock, events) || !events.empty(); };
     try {
-      while (driver_.await(tracker, ready) && events.empty()) {
+      while (driver_.await(space_, tracker, ready) && events.empty()) {
       }
     } catch (const Error& error) {
       if (error.code() != ErrorCode::cancelled) {

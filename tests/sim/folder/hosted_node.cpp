@@ -9,6 +9,8 @@ namespace {
 /// The longest that an event waits for a poll, and what a poll is taken to have cost.
 constexpr Duration poll_lag = 100us;
 constexpr Duration poll_cost = 20us;
+/// The longest that most jobs wait to run, and then to be reported.
+constexpr Duration job_lag = 2ms;
 
 /// Unwinds a process that has died. The product catches only `Error`.
 struct ProcessDeath {};
@@ -46,7 +48,9 @@ HostedNode::HostedNode(World& world, const platform::Clock& clock, const Volume&
       volume_(volume),
       hooks_(std::move(hooks)),
       host_(world.network.add_host({.latency = world.dice.one_of<Duration>({1ms, 5ms, 40ms})})),
-      poll_(world.timeline, [this] { act([&] { StoreLock(node_->driver()).poll(); }); }) {}
+      poll_(world.timeline, [this] { act([&] { StoreLock(node_->driver()).poll(); }); }),
+      workers_(world, {.run = [this](const auto& call) { act(call); },
+                       .report = [this](const JobDone& done) { deliver(done); }}) {}
 
 HostedNode::~HostedNode() { die(); }
 
@@ -84,6 +88,15 @@ void HostedNode::deliver(WireEvent event) {
     StoreLock(node_->driver()).engine().handle(std::move(event), now());
   });
 }
+
+void HostedNode::deliver(const JobDone& done) {
+  act([&] {
+    poll_.set_by(now() + world_.dice.up_to(poll_lag));
+    StoreLock(node_->driver()).engine().handle(done);
+  });
+}
+
+void HostedNode::start_job(JobPtr job) { workers_.start(std::move(job), job_lag); }
 
 void HostedNode::polled(std::vector<WireAction> actions, Instant wake) {
   if (dead_) {
@@ -152,6 +165,7 @@ void HostedNode::end_process() {
   world_.narrate("n{} {}", host_, cut ? "loses power" : "is killed");
   world_.network.detach(host_, cut ? Ending::silence : Ending::reset);
   hooks_.ending();
+  workers_.clear();
   node_.reset();
   dead_ = false;
   cancel_crash();

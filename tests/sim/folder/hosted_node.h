@@ -57,9 +57,11 @@ class HostedNode final : private DriverHost {
 
   Environment environment() override;
   [[nodiscard]] Instant now() const override { return world_.timeline.now(); }
+  void start_job(JobPtr job) override;
   void polled(std::vector<WireAction> actions, Instant wake) override;
 
   void deliver(WireEvent event);
+  void deliver(const JobDone& done);
   bool survives_change();
   void end_process();
 
@@ -79,6 +81,7 @@ class HostedNode final : private DriverHost {
   int calls_ = 0;  ///< Those of `act` that are in progress.
   Store* store_ = nullptr;
   std::unique_ptr<LocalNode> node_;
+  Workers workers_;
 };
 
 }  // namespace driftless::sim

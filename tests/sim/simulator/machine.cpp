@@ -76,7 +76,10 @@ Machine::Machine(World& world, const MachineOptions& options)
     : world_(world),
       options_(options),
       host_(world.network.add_host(options.line)),
-      kv_(std::make_unique<MortalKv>(*disk_)) {
+      kv_(std::make_unique<MortalKv>(*disk_)),
+      workers_(world,
+               {.run = [this](const auto& call) { survives(call); },
+                .report = [this](const JobDone& done) { act([&] { engine_->handle(done); }); }}) {
   start();
 }
 
@@ -164,6 +167,9 @@ void Machine::poll() {
   for (WireAction& action : output.actions) {
     world_.network.perform(host_, std::move(action));
   }
+  for (JobPtr& job : output.jobs) {
+    workers_.start(std::move(job), options_.job_lag);
+  }
   std::ranges::move(output.transient_events, std::back_inserter(transient_events_));
   if (engine_->has_twin(world_.timeline.now())) {
     violate("n{} believes that another node has its identity", host_);
@@ -203,6 +209,7 @@ void Machine::crash(Crash how) {
 void Machine::end_process(Ending ending) {
   world_.network.detach(host_, ending);
   next_poll_ = never;
+  workers_.clear();
   engine_.reset();
   store_.reset();
   blobs_.reset();

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "blobs/open.h"
-#include "sim/simulator/world.h"
+#include "sim/simulator/workers.h"
 #include "sync/engine.h"
 
 namespace driftless::sim {
@@ -21,6 +21,8 @@ struct MachineOptions {
   Duration skew{};         ///< Of its wall clock, which stops at 1970.
   /// The longest that events wait for a poll, as they do behind a busy thread.
   Duration lag = 100us;
+  /// The longest that most jobs wait to run, and then to be reported.
+  Duration job_lag = 100us;
 };
 
 enum class Crash : std::uint8_t {
@@ -91,6 +93,7 @@ class Machine {
   std::unique_ptr<BlobStore> blobs_;
   std::unique_ptr<Store> store_;
   std::unique_ptr<Engine> engine_;
+  Workers workers_;
 
   Crash planned_ = Crash::kill;
   Instant next_poll_ = never;

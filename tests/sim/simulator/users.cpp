@@ -55,6 +55,7 @@ Machine& Users::add_machine() {
   options.line.latency = 100us + dice_.up_to(dice_.one_of<Duration>({1ms, 20ms, 150ms}));
   options.line.listens = swarm_.machines().empty() || !dice_.one_in(10);
   options.lag = dice_.one_of<Duration>({0us, 100us, 20ms});
+  options.job_lag = dice_.one_of<Duration>({0us, 100us, 5ms, 50ms});
   if (character_.slow_lines) {
     options.line.upload = dice_.one_of({50 * kib, 500 * kib, 10 * mib});
   }
