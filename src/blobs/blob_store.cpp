@@ -129,6 +129,7 @@ class DiskBlobs final : public BlobStore {
   }
   void remove_bytes(FileId file) override { files_->remove(file, BlobFiles::Removal::bytes); }
   void close_pack(FileId file) override { packs_->close(file); }
+  bool is_open_pack(FileId file) override { return packs_->is_open(file); }
   // The order matters, since a pack's last blob is pinned before the pack is closed.
   bool in_use(FileId file) override { return packs_->is_open(file) || files_->pinned(file); }
   std::vector<FileId> files() override { return files_->list(); }

@@ -120,6 +120,8 @@ class BlobStore {
   virtual void remove_bytes(FileId file) = 0;
   /// Stops appending to this pack, if it is the open one, so that it can be emptied and removed.
   virtual void close_pack(FileId file) = 0;
+  /// Whether blobs are being appended to this file. It is then on the local disk.
+  virtual bool is_open_pack(FileId file) = 0;
   /// Whether the file is pinned or is the open pack: it may have blobs that no row names yet.
   virtual bool in_use(FileId file) = 0;
   /// Lists all files, so that the caller can find those that a crash left without a row.

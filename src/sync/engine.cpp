@@ -14,6 +14,9 @@ namespace {
 
 /// One poll serves this many spaces whose time has come, which takes a millisecond or two.
 constexpr std::size_t due_spaces_per_poll = 32;
+/// This much received content may wait for the disk. One space stays well below it by asking for
+/// no more, so it takes many busy spaces or a peer that sends unasked.
+constexpr std::uint64_t most_unstored_bytes = 64 * mib;
 
 }  // namespace
 
@@ -108,6 +111,8 @@ void Engine::handle(const JobDone& event) {
     woken_.insert(*space);
   }
 }
+
+bool Engine::is_congested() const { return shared_.unstored_bytes > most_unstored_bytes; }
 
 void Engine::await_knock(Connected connected, Instant now) {
   if (pending_.size() == limits::silent_callers) {

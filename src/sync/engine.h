@@ -62,6 +62,9 @@ class Engine {
   /// The last `Output::wake` still stands, unless this one is earlier.
   Output poll_changed(Instant now);
 
+  /// Whether the disk is so far behind that wire events should wait until some job has ended.
+  [[nodiscard]] bool is_congested() const;
+
   /// Ends a space's sessions and tasks. It must come just before `Store::drop_space`.
   void forget(const SpaceId& space);
   /// Saves the cursors and ends all sessions. The engine cannot be used afterwards.

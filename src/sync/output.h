@@ -34,6 +34,7 @@ struct SharedOutbox {
   Output output;
   std::map<ConnectionId, SpaceId> owners;  ///< The space that gets each connection's events.
   ConnectionId last_dial = 0;
+  std::uint64_t unstored_bytes = 0;
 };
 
 /// Where the parts of one space, or of the engine itself, put their output until the next `poll`
@@ -77,6 +78,8 @@ class Outbox {
   }
   void own(ConnectionId id) { shared_.owners[id] = space_.value(); }
   void disown(ConnectionId id) { shared_.owners.erase(id); }
+  /// Counts the content, in all spaces, that has been received and waits in memory for the disk.
+  std::uint64_t& unstored_bytes() { return shared_.unstored_bytes; }
 
  private:
   SharedOutbox& shared_;

@@ -203,12 +203,16 @@ Instant Driver::step() {
     action();
   }
   const Instant now = steady_now();
-  for (WireEvent& event : network_->take_events()) {
-    engine_->handle(std::move(event), now);
+  const bool congested = engine_->is_congested();
+  if (!congested) {
+    for (WireEvent& event : network_->take_events()) {
+      engine_->handle(std::move(event), now);
+    }
   }
   take_finished_jobs();
   Output output = engine_->poll(steady_now());
-  wake_ = output.wake;
+  // The network tells only of the first event in its queue, so one that was left needs a step.
+  wake_ = congested && !engine_->is_congested() ? now : output.wake;
   carry_out(std::move(output));
   return wake_;
 }
