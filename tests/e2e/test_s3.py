@@ -188,6 +188,29 @@ def test_a_silent_server_fails_a_read_and_not_the_node(cluster, server):
     assert a.status("s")["missing"] == 0
 
 
+def test_a_bucket_that_hangs_for_one_space_delays_no_write_in_another(cluster, server):
+    link = cluster.proxy(server.address)
+    a = s3_node(cluster, link.address, "hanging").start()
+    value = put_and_evict(a, "key")
+    a.run("space", "create", "other")
+    b = cluster.daemon("b")
+    b.join(a.invite("other", "--write"))
+    b.wait("other")
+    # The bucket is never silent for long enough to be given up, and takes minutes over one read.
+    link.rate, before = 8192, link.from_target
+    b.join(a.invite("s"))
+    eventually(lambda: link.from_target > before)
+
+    a.put("other", "from a", content(1000, "a"))
+    b.put("other", "from b", content(300_000, "b"))
+
+    eventually(lambda: b.holds("other", "from a") and a.holds("other", "from b"))
+    assert link.from_target - before < MIB, "the first read from the bucket has not ended"
+    assert "cannot serve" not in a.log(), "nor has it failed"
+    link.rate = None
+    eventually(lambda: b.holds("s", "key", value))
+
+
 def test_a_peer_that_asked_while_the_server_was_away_is_served_later(cluster, server):
     link = cluster.proxy(server.address)
     a = s3_node(cluster, link.address, "away").start()

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/limits.h"
-#include "driftless/error.h"
 #include "store/content/collector.h"
 
 namespace driftless {
@@ -22,9 +21,10 @@ void set_range(wire::GetRange& range, const Hash& hash, std::uint64_t size, Grou
   range.set_groups(groups.end - groups.begin);
 }
 
-Download::Download(Space& space, const Hash& hash, std::uint64_t size,
+Download::Download(Space& space, Outbox& outbox, const Hash& hash, std::uint64_t size,
                    const std::optional<Hash>& basis)
-    : hash_(hash),
+    : outbox_(&outbox),
+      hash_(hash),
       size_(size),
       partial_(space.store().blobs().open_partial(partial_name(space, hash), hash.digest, size)),
       groups_(partial_->groups()) {
@@ -33,6 +33,13 @@ Download::Download(Space& space, const Hash& hash, std::uint64_t size,
   }
   if (basis_ && is_large(basis_->hash, basis_->location.size)) {
     to_outline_ = Groups{{0, group_count(std::min(size, basis_->location.size))}} - groups_;
+  }
+}
+
+Download::~Download() {
+  if (partial_ && !(complete() && size_ <= limits::packed_blob_bytes)) {
+    // A job destroys what it owns even if it is abandoned.
+    static_cast<void>(outbox_->start_job([partial = std::move(partial_)] {}));
   }
 }
 
@@ -53,29 +60,24 @@ GroupRange Download::pick(const Groups& free, std::uint64_t most) const {
   return {run.begin, std::min(run.end, run.begin + most)};
 }
 
-void Download::add(const wire::Slice& slice) {
+Download::Write Download::write_of(wire::Slice slice) const {
   const GroupRange groups = groups_in(slice.range());
-  try {
-    if (!slice.range().outline()) {
-      partial_->add(groups, slice.proof(), slice.data());
-    } else if (basis_) {
-      partial_->add_outline(groups, slice.proof(), *basis_);
-    }
-  } catch (const Error&) {
-    groups_ = partial_->groups();
-    throw;
+  const std::uint64_t bytes = sizeof(slice) + slice.proof().size() + slice.data().size();
+  if (!slice.range().outline()) {
+    return {groups, bytes, [groups, received = std::move(slice)](Partial& partial) {
+              partial.add(groups, received.proof(), received.data());
+            }};
   }
-  groups_ = partial_->groups();
-  to_outline_.remove(groups);
+  return {groups, bytes, [groups, received = std::move(slice), basis = basis_](Partial& partial) {
+            if (basis) {
+              partial.add_outline(groups, received.proof(), *basis);
+            }
+          }};
 }
 
-std::optional<Slice> Download::slice(GroupRange groups) {
-  try {
-    return partial_->slice(groups);
-  } catch (const Error&) {
-    groups_ = partial_->groups();
-    return std::nullopt;
-  }
+void Download::applied(const Groups& finished, Groups groups) {
+  groups_ = std::move(groups);
+  to_outline_ = std::move(to_outline_) - finished;
 }
 
 wire::Have Download::have() const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -15,9 +16,23 @@ void set_range(wire::GetRange& range, const Hash& hash, std::uint64_t size, Grou
 /// A large blob that is being received from any number of providers.
 class Download {
  public:
-  /// `basis` is a held blob that may share groups with this one.
-  Download(Space& space, const Hash& hash, std::uint64_t size, const std::optional<Hash>& basis);
+  /// Something to be added to the partial blob, by a job.
+  struct Write {
+    GroupRange groups;
+    std::uint64_t bytes = 0;  ///< The memory that it takes while it waits.
+    /// Throws `corrupt` at the first group that is wrong, keeping those before it.
+    std::function<void(Partial&)> apply;
+  };
 
+  /// `basis` is a held blob that may share groups with this one.
+  Download(Space& space, Outbox& outbox, const Hash& hash, std::uint64_t size,
+           const std::optional<Hash>& basis);
+  Download(Download&&) = default;
+  Download& operator=(Download&&) = delete;
+  /// Has a job save the progress. Until that has run, the blob cannot be opened again.
+  ~Download();
+
+  [[nodiscard]] const Hash& hash() const { return hash_; }
   [[nodiscard]] std::uint64_t size() const { return size_; }
   [[nodiscard]] GroupRange all() const { return {0, group_count(size_)}; }
   [[nodiscard]] const Groups& groups() const { return groups_; }
@@ -32,10 +47,11 @@ class Download {
   /// Returns the next run of at most `most` groups out of `free`, which is not empty.
   [[nodiscard]] GroupRange pick(const Groups& free, std::uint64_t most) const;
 
-  /// Throws `corrupt` at the first group that is wrong, keeping those before it.
-  void add(const wire::Slice& slice);
-  /// Returns nothing if these groups are not here, or turn out to be damaged.
-  std::optional<Slice> slice(GroupRange groups);
+  [[nodiscard]] Write write_of(wire::Slice slice) const;
+  /// Notes that the writes for `finished` have been applied, and that the partial has `groups`.
+  void applied(const Groups& finished, Groups groups);
+  /// Notes that some of these groups have turned out to be damaged.
+  void forget(GroupRange groups) { groups_.remove(groups); }
   [[nodiscard]] wire::Have have() const;
 
   /// Whether enough has come to be worth telling the neighbours, since this last returned true.
@@ -44,6 +60,7 @@ class Download {
   bool take_progress(Instant now);
 
  private:
+  Outbox* outbox_;
   Hash hash_;
   std::uint64_t size_;
   std::shared_ptr<Partial> partial_;

@@ -9,6 +9,14 @@
 #include "store/store.h"
 
 namespace driftless {
+namespace {
+
+/// No content is requested while this much waits for the disk, which keeps it busy for a while.
+constexpr std::uint64_t unstored_bytes_per_space = 8 * mib;
+/// A partial blob that a job or a reader still has is tried again after this long.
+constexpr std::chrono::milliseconds reopen_after{20};
+
+}  // namespace
 
 bool DownloadWriter::poll(Instant now) {
   room_.reset();
@@ -18,11 +26,13 @@ bool DownloadWriter::poll(Instant now) {
     write_failed_ = false;
     table_.make_all_ready();
   }
-  return !paused;
-}
-
-bool DownloadWriter::put(const Hash& hash, ByteView bytes, Instant now) {
-  return try_storing([&] { arrived_.push_back(space_.store().blobs().put(hash, bytes)); }, now);
+  if (outbox_.is_due(reopen_at_, now)) {
+    reopen_at_ = never;
+    for (const Hash& hash : std::exchange(to_reopen_, {})) {
+      table_.make_ready(hash);
+    }
+  }
+  return !paused && blobs_.bytes() + slices_.bytes() < unstored_bytes_per_space;
 }
 
 std::optional<std::uint64_t> DownloadWriter::room_needed() const {
@@ -32,14 +42,83 @@ std::optional<std::uint64_t> DownloadWriter::room_needed() const {
   return table_.waiting_for_room.empty() ? std::nullopt : std::optional(least_needed_);
 }
 
-void DownloadWriter::finish(const Hash& hash, Instant now) {
-  const auto download = table_.downloads.extract(hash);
-  try_storing([&] { arrived_.push_back(download.mapped().partial()->finish()); }, now);
+void DownloadWriter::flush(Instant now) {
+  while (auto stored = slices_.take()) {
+    take(std::move(*stored), now);
+  }
+  for (auto arrivals = blobs_.take(); !arrivals.empty(); arrivals = blobs_.take()) {
+    take(std::move(arrivals), now);
+  }
 }
 
-void DownloadWriter::flush(Instant now) {
-  if (!arrived_.empty()) {
-    try_storing([&] { space_.hold(std::exchange(arrived_, {})); }, now);
+void DownloadWriter::start_jobs() {
+  slices_.start();
+  blobs_.start();
+  const std::uint64_t bytes = blobs_.bytes() + slices_.bytes();
+  outbox_.unstored_bytes() += bytes - std::exchange(counted_bytes_, bytes);
+}
+
+void DownloadWriter::take(SliceQueue::Stored stored, Instant now) {
+  const Hash& hash = stored.hash;
+  const bool complete = stored.groups == Groups{{0, group_count(stored.size)}};
+  if (const auto found = table_.downloads.find(hash);
+      found != table_.downloads.end() && found->second.partial() == stored.partial) {
+    Download& download = found->second;
+    const std::uint64_t before = download.verified_bytes();
+    download.applied(stored.finished, std::move(stored.groups));
+    verified_bytes_ += std::max(download.verified_bytes(), before) - before;
+  } else if (!complete) {
+    static_cast<void>(outbox_.start_job([saved = std::move(stored.partial)] {}));
+  }
+  if (complete) {
+    blobs_.add({.hash = hash, .size = stored.size, .partial = std::move(stored.partial)});
+  } else {
+    table_.make_ready(hash);
+  }
+  for (const auto& [sender, failure] : stored.failures) {
+    try {
+      try_storing([&failure = failure] { std::rethrow_exception(failure); }, now);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::corrupt) {
+        throw;
+      }
+      penalize(sender, hash, now);
+    }
+  }
+}
+
+void DownloadWriter::take(std::vector<BlobQueue::Arrival> arrivals, Instant now) {
+  std::vector<StoredBlob> durable;
+  std::exception_ptr error;
+  for (BlobQueue::Arrival& arrival : arrivals) {
+    // A download stays until now, so that neighbours can read from it until the blob is held.
+    if (const auto found = table_.downloads.find(arrival.hash);
+        found != table_.downloads.end() && found->second.complete()) {
+      table_.downloads.erase(found);
+    }
+    if (arrival.stored) {
+      verified_bytes_ += arrival.sender != 0 ? arrival.size : 0;
+      durable.push_back(std::move(*arrival.stored));
+      continue;
+    }
+    if (arrival.wrong) {
+      penalize(arrival.sender, arrival.hash, now);
+    }
+    error = error ? error : arrival.error;
+    table_.make_ready(arrival.hash);
+  }
+  if (!durable.empty()) {
+    try_storing([&] { space_.hold(durable); }, now);
+  }
+  if (error) {
+    try_storing([&] { std::rethrow_exception(error); }, now);
+  }
+}
+
+void DownloadWriter::penalize(ConnectionId sender, const Hash& hash, Instant now) {
+  const auto provider = table_.providers.find(sender);
+  if (provider != table_.providers.end() && table_.trusts(provider->second, now)) {
+    table_.penalize(provider->second, hash, now);
   }
 }
 
@@ -72,7 +151,11 @@ Download* DownloadWriter::open_download(const Hash& hash, std::uint64_t size, In
       return each.second.size == open->second.size() && !each.second.groups && !other.silent() &&
              table_.trusts(other, now);
     });
-    if (in_hand || open->second.partial().use_count() > 1) {
+    if (in_hand) {
+      return nullptr;
+    }
+    if (open->second.partial().use_count() > 1) {
+      reopen_later(hash, now);
       return nullptr;
     }
     table_.downloads.erase(open);
@@ -92,9 +175,8 @@ Download* DownloadWriter::open_download(const Hash& hash, std::uint64_t size, In
     reserve_room(hash, size);
     return nullptr;
   }
-  std::optional<Download> opened;
-  if (!try_storing([&] { opened.emplace(space_, hash, size, fetch.basis); }, now) ||
-      !reserve_room(hash, in_part ? 0 : size - opened->verified_bytes())) {
+  std::optional<Download> opened = open_partial(hash, size, now);
+  if (!opened || !reserve_room(hash, in_part ? 0 : size - opened->verified_bytes())) {
     return nullptr;
   }
   if (table_.providers.size() > 1 && size > limits::packed_blob_bytes) {
@@ -103,13 +185,34 @@ Download* DownloadWriter::open_download(const Hash& hash, std::uint64_t size, In
   Download& download = table_.downloads.emplace(hash, std::move(*opened)).first->second;
   // The blob was complete on disk, and only a kill kept it from being held.
   if (download.complete()) {
-    finish(hash, now);
+    blobs_.add({.hash = hash, .size = size, .partial = download.partial()});
     return nullptr;
   }
   if (table_.is_demanded(hash)) {
     outbox_.wake_at(now);
   }
   return &download;
+}
+
+std::optional<Download> DownloadWriter::open_partial(const Hash& hash, std::uint64_t size,
+                                                     Instant now) {
+  std::optional<Download> opened;
+  try {
+    try_storing([&] { opened.emplace(space_, outbox_, hash, size, table_.fetches.at(hash).basis); },
+                now);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::busy) {
+      throw;
+    }
+    reopen_later(hash, now);
+  }
+  return opened;
+}
+
+void DownloadWriter::reopen_later(const Hash& hash, Instant now) {
+  to_reopen_.insert(hash);
+  reopen_at_ = std::min(reopen_at_, now + reopen_after);
+  outbox_.wake_at(reopen_at_);
 }
 
 bool DownloadWriter::reserve_room(const Hash& hash, std::uint64_t bytes) {
@@ -128,7 +231,7 @@ bool DownloadWriter::reserve_room(const Hash& hash, std::uint64_t bytes) {
 }
 
 std::uint64_t DownloadWriter::free_room() const {
-  std::uint64_t promised = 0;
+  std::uint64_t promised = blobs_.bytes();
   for (const auto& [session, provider] : table_.providers) {
     promised += provider.whole_bytes();
   }

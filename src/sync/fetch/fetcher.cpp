@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/limits.h"
-#include "driftless/error.h"
+#include "sync/session/packed.h"
 
 namespace driftless {
 
@@ -38,12 +38,12 @@ void Fetcher::receive(ConnectionId session, const wire::Have& message) {
   }
 }
 
-void Fetcher::receive(ConnectionId session, const wire::Blobs& message, Instant now) {
+void Fetcher::receive(ConnectionId session, wire::Blobs message, Instant now) {
   RemoteProvider& provider = table_.providers.at(session);
   // Neither small pieces nor unrequested blobs count as progress, or they would keep a request from
   // going to another peer.
   const bool is_full = message.ByteSizeLong() >= limits::group_bytes / 2;
-  for (const wire::Blob& blob : message.blobs()) {
+  for (wire::Blob& blob : *message.mutable_blobs()) {
     const Hash hash = Hash::from_bytes(blob.hash());
     Bytes& unfinished = provider.unfinished_blob;
     expect(unfinished.size() + blob.data().size() <= limits::block_bytes, "a block is too large");
@@ -52,7 +52,7 @@ void Fetcher::receive(ConnectionId session, const wire::Blobs& message, Instant 
       provider.delivered(blob.data().size() + 1, now);
     }
     if (!blob.continued() && unfinished.empty()) {
-      take_blob(provider, hash, blob.data(), now);
+      take_blob(provider, hash, std::move(*blob.mutable_data()), now);
     } else if (unfinished += blob.data(); !blob.continued()) {
       take_blob(provider, hash, std::exchange(unfinished, {}), now);
     }
@@ -72,23 +72,47 @@ void Fetcher::receive(ConnectionId session, const wire::Blobs& message, Instant 
   }
   if (message.walk_ended()) {
     provider.walking = false;
-    table_.walker.end(provider);
-    // The frontier is wanted only once the blocks before it are held and counted.
-    writer_.flush(now);
-    while (space_.totals().growing > 0) {
-      space_.work();
+    // It is checked now, while a fault ends only this session. What is left out is asked about.
+    Bytes& frontier = provider.frontier.emplace();
+    if (std::ranges::all_of(unpack_holdings(message.frontier()), [](const auto& holding) {
+          return holding.size <= limits::block_bytes;
+        })) {
+      frontier = message.frontier();
     }
-    table_.offer_holdings(provider, message.frontier());
   }
   provider.delivered(0, now);
 }
 
-void Fetcher::receive(ConnectionId session, const wire::Slice& message, Instant now) {
+// The frontier is wanted only once the blocks before it are held and counted.
+void Fetcher::follow_walk(RemoteProvider& provider) {
+  if (!provider.frontier || writer_.blobs().has_walked()) {
+    return;
+  }
+  const Bytes frontier = std::exchange(provider.frontier, std::nullopt).value();
+  table_.walker.end(provider);
+  while (space_.totals().growing > 0) {
+    space_.work();
+  }
+  table_.offer_holdings(provider, frontier);
+}
+
+// Whatever is not taken here is fetched like any other want.
+void Fetcher::take_attached(Peer& peer) {
+  for (auto& [hash, bytes] : std::exchange(peer.attached, {})) {
+    const std::uint64_t size = bytes.size();
+    if (const WantNumber want = space_.content().find(hash).want;
+        want != 0 && !writer_.blobs().contains(hash) && writer_.reserve_room(hash, size)) {
+      writer_.add({.hash = hash, .size = size, .bytes = std::move(bytes), .unasked = want});
+    }
+  }
+}
+
+void Fetcher::receive(ConnectionId session, wire::Slice message, Instant now) {
   RemoteProvider& provider = table_.providers.at(session);
   const Hash hash = Hash::from_bytes(message.range().hash());
   if (provider.is_sending_in_slices(hash)) {
-    if (const auto bytes = provider.add_slice(message, now)) {
-      take_blob(provider, hash, *bytes, now);
+    if (auto bytes = provider.add_slice(message, now)) {
+      take_blob(provider, hash, std::move(*bytes), now);
     }
     return;
   }
@@ -104,40 +128,27 @@ void Fetcher::receive(ConnectionId session, const wire::Slice& message, Instant 
     table_.make_ready(hash);
     return;
   }
-  Download& download = found->second;
-  const std::uint64_t before = download.verified_bytes();
-  try {
-    writer_.try_storing([&] { download.add(message); }, now);
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::corrupt) {
-      throw;
-    }
-    table_.penalize(provider, hash, now);
-    return;
-  }
-  verified_bytes_ += download.verified_bytes() - before;
-  if (download.complete()) {
-    writer_.finish(hash, now);
-  } else if (message.range().outline() || !provider.is_sending(hash)) {
-    table_.make_ready(hash);
-  }
+  writer_.add(found->second, session, found->second.write_of(std::move(message)));
 }
 
-void Fetcher::take_blob(RemoteProvider& provider, const Hash& hash, ByteView bytes, Instant now) {
+void Fetcher::take_blob(RemoteProvider& provider, const Hash& hash, Bytes bytes, Instant now) {
   provider.end_whole(hash);
   if (!table_.trusts(provider, now)) {
     return;
   }
-  if (Hash::of(hash.kind, bytes) != hash) {
+  // A walk follows a block's links at once, so its hash cannot wait for a job.
+  if (table_.walker.awaits(provider, hash) && Hash::of(hash.kind, bytes) != hash) {
     table_.penalize(provider, hash, now);
     return;
   }
+  const std::uint64_t size = bytes.size();
   const bool walked = table_.walker.expects(provider, hash, bytes);
-  if (!table_.fetches.contains(hash) && !(walked && writer_.reserve_room(hash, bytes.size()))) {
-    return;
-  }
-  if (writer_.put(hash, bytes, now)) {
-    verified_bytes_ += bytes.size();
+  if (table_.fetches.contains(hash) || (walked && writer_.reserve_room(hash, size))) {
+    writer_.add({.hash = hash,
+                 .size = size,
+                 .bytes = std::move(bytes),
+                 .sender = provider.peer.channel.id(),
+                 .walked = walked});
   }
 }
 
@@ -145,6 +156,8 @@ void Fetcher::poll(Instant now) {
   table_.update_demands();
   const bool may_write = writer_.poll(now);
   for (auto& [session, provider] : table_.providers) {
+    take_attached(provider.peer);
+    follow_walk(provider);
     if (provider.check_progress(now)) {
       table_.walker.end(provider);
       table_.make_all_ready();
@@ -153,10 +166,11 @@ void Fetcher::poll(Instant now) {
   const auto busy = std::ranges::count_if(
       table_.providers, [](const auto& each) { return each.second.has_requests(); });
   const std::uint64_t share = limits::window_last_bytes / std::max<std::uint64_t>(1, busy / 2);
+  const WantNumber ceiling = std::min(table_.walker.ceiling(), writer_.blobs().ceiling());
 
   for (auto& [session, provider] : table_.providers) {
     if (!provider.in_slow_start()) {
-      provider.want_sender.poll(now, table_.walker.ceiling(), provider.offers, false);
+      provider.want_sender.poll(now, ceiling, provider.offers, false);
     }
   }
   for (auto& [session, provider] : table_.providers) {
@@ -167,7 +181,8 @@ void Fetcher::poll(Instant now) {
     }
     // On a poor link, questions wait until the content on offer has arrived.
     if (provider.in_slow_start() && !provider.has_requests()) {
-      provider.want_sender.poll(now, table_.walker.ceiling(), provider.offers, true);
+      provider.want_sender.poll(now, std::min(ceiling, table_.walker.ceiling()), provider.offers,
+                                true);
     }
     provider.check_progress(now);
   }
@@ -175,9 +190,7 @@ void Fetcher::poll(Instant now) {
   if (writer_.room_needed()) {
     outbox_.wake_at(now + limits::room_check_every);
   }
-  if (writer_.has_unflushed()) {
-    outbox_.wake_at(now);
-  }
+  writer_.start_jobs();
   table_.report_downloads(outbox_, now);
 }
 
@@ -209,7 +222,7 @@ void Fetcher::request_wholes(RemoteProvider& provider, std::deque<Hash>& ready,
 }
 
 void Fetcher::request_walk(RemoteProvider& provider, std::uint64_t window) {
-  if (table_.walker.active() || provider.walking) {
+  if (table_.walker.active() || provider.walking || provider.frontier) {
     return;
   }
   std::vector<Walker::Root> roots;
@@ -229,7 +242,8 @@ std::vector<Hash> Fetcher::claim(RemoteProvider& provider, std::deque<Hash>& rea
        !ready.empty() && claimed.size() < limits::ask_page && provider.can_request_whole(window, 0);
        ready.pop_front()) {
     const Hash& hash = ready.front();
-    if (!provider.offers.contains(hash) || provider.is_sending(hash)) {
+    if (!provider.offers.contains(hash) || provider.is_sending(hash) ||
+        writer_.blobs().contains(hash)) {
       continue;
     }
     const auto& sources = table_.fetches.at(hash).sources;
@@ -271,7 +285,7 @@ bool Fetcher::request_ranges(RemoteProvider& provider, const Hash& hash, std::ui
   if (!has_window()) {
     return false;
   }
-  if (!provider.offers.contains(hash)) {
+  if (!provider.offers.contains(hash) || writer_.blobs().contains(hash)) {
     return true;
   }
   const auto& fetch = table_.fetches.at(hash);
@@ -284,6 +298,7 @@ bool Fetcher::request_ranges(RemoteProvider& provider, const Hash& hash, std::ui
 
   const Groups urgent = table_.demanded_groups(hash, download->all()) - download->groups();
   Groups needed = fetch.number != 0 ? Groups{download->all()} - download->groups() : urgent;
+  needed = std::move(needed) - writer_.slices().pending(hash);
   Groups outlines;
   // Only a peer with the whole blob gives outlines. Without one, the bytes are requested instead.
   if (std::ranges::any_of(fetch.sources, [&](const auto& each) {
@@ -310,7 +325,8 @@ bool Fetcher::request_ranges(RemoteProvider& provider, const Hash& hash, std::ui
 
 bool Fetcher::exhausted(ConnectionId session, Instant now) const {
   const RemoteProvider& provider = table_.providers.at(session);
-  if (provider.has_requests() || provider.want_sender.awaits_answer() || writer_.has_unflushed()) {
+  if (provider.has_requests() || provider.want_sender.awaits_answer() || writer_.is_storing() ||
+      provider.frontier) {
     return false;
   }
   return writer_.room_needed() || !table_.trusts(provider, now) ||
@@ -322,8 +338,9 @@ bool Fetcher::exhausted(ConnectionId session, Instant now) const {
 }
 
 bool Fetcher::has_requests() const {
-  return std::ranges::any_of(table_.providers,
-                             [](const auto& each) { return each.second.has_requests(); });
+  return writer_.is_storing() || std::ranges::any_of(table_.providers, [](const auto& each) {
+           return each.second.has_requests();
+         });
 }
 
 bool Fetcher::all_have_answered() const {
@@ -337,7 +354,8 @@ bool Fetcher::all_have_answered() const {
 std::optional<Want> Fetcher::unprovided_want(WantNumber ceiling, Instant now) const {
   std::optional<Want> found;
   const auto visit = [&](const Want& want) {
-    if (want.number <= ceiling && !table_.is_provided(want.hash, now)) {
+    if (want.number <= ceiling && !writer_.blobs().contains(want.hash) &&
+        !table_.is_provided(want.hash, now)) {
       found = want;
     }
     return !found;
@@ -357,7 +375,8 @@ Explanation Fetcher::explain(const Hash& hash, Instant now) const {
       .size = row.size};
   bool asking = false;
   bool failing = false;
-  bool sending = false;
+  const bool storing = writer_.blobs().contains(hash);
+  bool sending = storing;
   for (const auto& [session, provider] : table_.providers) {
     std::string_view answer = provider.want_sender.answer_for({row.want, hash});
     if (provider.offers.contains(hash)) {
@@ -375,9 +394,9 @@ Explanation Fetcher::explain(const Hash& hash, Instant now) const {
                    (writer_.room_needed() && asking))) {
     why.state = "no-space";
     why.next = "It is fetched as soon as the quota and the disk have room for it.";
-  } else if (table_.is_provided(hash, now) || asking) {
+  } else if (const bool coming = storing || table_.is_provided(hash, now); coming || asking) {
     why.state = "fetching";
-    why.next = table_.is_provided(hash, now) ? "It is on its way." : "The peers are being asked.";
+    why.next = coming ? "It is on its way." : "The peers are being asked.";
   } else if (failing) {
     why.state = "backoff";
     why.next = "A peer that has it failed to give it, and is tried again after a pause.";

@@ -13,11 +13,11 @@ class Fetcher {
   OfferTable& offers() { return table_; }
 
   void receive(ConnectionId session, const wire::Answer& message, Instant now);
-  void receive(ConnectionId session, const wire::Blobs& message, Instant now);
-  void receive(ConnectionId session, const wire::Slice& message, Instant now);
+  void receive(ConnectionId session, wire::Blobs message, Instant now);
+  void receive(ConnectionId session, wire::Slice message, Instant now);
   void receive(ConnectionId session, const wire::Have& message);
   void receive(ConnectionId session, const wire::Feed& message);
-  /// Holds the blobs that have arrived, in one transaction.
+  /// Holds the blobs that jobs have stored.
   void flush(Instant now) { writer_.flush(now); }
   void poll(Instant now);
 
@@ -28,11 +28,14 @@ class Fetcher {
   [[nodiscard]] bool has_requests() const;
   [[nodiscard]] std::optional<std::uint64_t> room_needed() const { return writer_.room_needed(); }
   [[nodiscard]] Explanation explain(const Hash& hash, Instant now) const;
-  [[nodiscard]] std::uint64_t verified_bytes() const { return verified_bytes_; }
+  [[nodiscard]] std::uint64_t verified_bytes() const { return writer_.verified_bytes(); }
 
  private:
   [[nodiscard]] bool all_have_answered() const;
-  void take_blob(RemoteProvider& provider, const Hash& hash, ByteView bytes, Instant now);
+  void take_blob(RemoteProvider& provider, const Hash& hash, Bytes bytes, Instant now);
+  void take_attached(Peer& peer);
+  /// Goes on from where a walk ended, once its blocks are held.
+  void follow_walk(RemoteProvider& provider);
   void request_content(RemoteProvider& provider, std::uint64_t window, Instant now);
   void request_wholes(RemoteProvider& provider, std::deque<Hash>& ready, std::uint64_t window);
   void request_walk(RemoteProvider& provider, std::uint64_t window);
@@ -47,7 +50,6 @@ class Fetcher {
   Outbox& outbox_;
   OfferTable table_{space_};
   DownloadWriter writer_{space_, outbox_, table_};
-  std::uint64_t verified_bytes_ = 0;
 };
 
 }  // namespace driftless

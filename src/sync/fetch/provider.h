@@ -1,21 +1,26 @@
 #pragma once
 
-#include <deque>
+#include <list>
 #include <map>
-#include <optional>
-#include <set>
+#include <memory>
 
 #include "sync/fetch/download.h"
 #include "sync/session/peer.h"
 
 namespace driftless {
 
+class BlobSender;
+class SliceSender;
+
 /// Answers one peer's questions about blobs and sends it those that it asks for. It remembers no
 /// wants: a blob that comes later shows in the feed.
 class Provider {
  public:
   /// `downloads` are the space's unfinished blobs, whose verified parts are served too.
-  Provider(Peer& peer, std::map<Hash, Download>& downloads) : peer_(peer), downloads_(downloads) {}
+  Provider(Peer& peer, std::map<Hash, Download>& downloads);
+  Provider(const Provider&) = delete;
+  Provider& operator=(const Provider&) = delete;
+  ~Provider();
 
   void receive(const wire::Ask& message);
   void receive(const wire::Get& message);
@@ -23,47 +28,22 @@ class Provider {
   void receive(const wire::GetRange& message);
   void poll();
 
-  [[nodiscard]] bool idle() const;
+  [[nodiscard]] bool idle() const {
+    return asks_.empty() && !vouch_.valid() && !blob_sender_ && !slice_sender_;
+  }
 
  private:
-  struct Walk {
-    std::deque<Cid> queue;
-    std::set<Hash> visited;
-    std::size_t roots = 0;  ///< Still in the queue.
-    std::uint64_t budget = 0;
-    std::uint64_t bytes = 0;
-    CodecSet codecs = 0;
-  };
-  struct Request {
-    Hash hash;
-    GroupRange groups;
-    bool outline = false;
-  };
-
   void answer(const wire::Ask& ask);
-  void send_blobs();
-  /// Starts on the next blob that was asked for or that the walk reaches.
-  void take_next(wire::Blobs& message);
-  void step_walk(wire::Blobs& message);
-  void end_walk(wire::Blobs& message);
-  /// Makes `hash` the blob being sent, unless it is not here or does not travel whole.
-  bool load(const Hash& hash);
-  void send_slice();
-  std::optional<Slice> cut(const Request& request, std::uint64_t size, GroupRange groups);
-  /// Returns a part, without a proof, of a blob that usually travels whole.
-  std::optional<Slice> cut_whole(const Hash& hash, std::uint64_t size, GroupRange groups);
+  BlobSender& blob_sender();
 
   Peer& peer_;
   std::map<Hash, Download>& downloads_;
-  std::deque<wire::Ask> asks_;
-  std::deque<Hash> gets_;
-  std::optional<Walk> walk_;
-  /// What is left of a blob that did not fit in one frame.
-  std::optional<std::pair<Hash, Bytes>> sending_;
-  /// The blob that `cut_whole` read last, while ranges are waiting.
-  std::optional<std::pair<Hash, Bytes>> being_cut_;
-  /// Requests are ordered by the size of the blob, so that small blobs do not wait for large ones.
-  std::multimap<std::uint64_t, Request> ranges_;
+  std::list<wire::Ask> asks_;
+  /// An answer that vouches for blobs, once their rows are durable. Later answers wait behind it.
+  Future<wire::Frame> vouch_;
+  // These exist only while they have work, since most sessions are idle.
+  std::unique_ptr<BlobSender> blob_sender_;
+  std::unique_ptr<SliceSender> slice_sender_;
 };
 
 }  // namespace driftless

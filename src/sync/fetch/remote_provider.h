@@ -72,6 +72,7 @@ class RemoteProvider {
   std::deque<Hash> ready_blocks;
   std::set<Priority> ready_large;
   bool walking = false;
+  std::optional<Bytes> frontier;  ///< Where its walk ended, until the blocks have been held.
   Bytes unfinished_blob;
 
  private:

@@ -1,7 +1,5 @@
 #include "sync/session/peer.h"
 
-#include <set>
-
 #include "base/limits.h"
 #include "base/log.h"
 #include "driftless/error.h"
@@ -48,24 +46,9 @@ void Peer::admit(ByteView encoded, const WireBlobs& blobs) {
   entries_admitted += admitted.entries;
   overflowed |= admitted.overflowed;
   has_stashed = space.totals().stashed > (has_stashed ? 0 : stashed);
-  hold_wanted(blobs);
-}
-
-// Whatever is not taken here is fetched like any other want.
-void Peer::hold_wanted(const WireBlobs& blobs) {
-  if (blobs.empty() || space.store().room() < limits::frame_bytes) {
-    return;
-  }
-  std::set<Hash> seen;
-  std::vector<StoredBlob> stored;
   for (const wire::Blob& blob : blobs) {
-    const Hash hash = Hash::from_bytes(blob.hash());
-    if (seen.insert(hash).second && space.content().find(hash).want != 0 &&
-        Hash::of(hash.kind, blob.data()) == hash) {
-      stored.push_back(space.store().blobs().put(hash, blob.data()));
-    }
+    attached.emplace_back(Hash::from_bytes(blob.hash()), blob.data());
   }
-  space.hold(stored);
 }
 
 Bytes Peer::dispatch(ParcelBuilder& builder) {
@@ -84,21 +67,18 @@ std::size_t Peer::attach_blob(const Slot& slot, std::size_t used, WireBlobs& blo
       used + row.size > limits::frame_budget_bytes) {
     return 0;
   }
-  auto bytes = read_whole(space, space.store().blobs().pin(cid->hash, *row.location));
-  if (!bytes) {
+  // The open pack is local and was just written. Any other may be in a bucket, and needs a job.
+  BlobStore& store = space.store().blobs();
+  const StoredBlob stored = store.pin(cid->hash, *row.location);
+  Bytes bytes;
+  if (!store.is_open_pack(stored.location.file) ||
+      !try_reading(space, stored, [&] { bytes = store.read(stored, 0, row.size); })) {
     return 0;
   }
   wire::Blob& blob = *blobs.Add();
   blob.set_hash(cid->hash.encoded());
-  blob.set_data(std::move(*bytes));
+  blob.set_data(std::move(bytes));
   return blob.ByteSizeLong();
-}
-
-std::optional<Bytes> read_whole(Space& space, const StoredBlob& blob) {
-  std::optional<Bytes> bytes;
-  try_reading(space, blob,
-              [&] { bytes = space.store().blobs().read(blob, 0, blob.location.size); });
-  return bytes;
 }
 
 bool try_reading(Space& space, const StoredBlob& blob, const std::function<void()>& read) {

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
+#include <utility>
+#include <vector>
 
 #include "store/content/reachability.h"
 #include "sync/session/channel.h"
@@ -22,7 +23,7 @@ class Peer {
   /// Whether the peer could also want the blob, for a key that both sides follow.
   bool may_want(const Hash& hash);
 
-  /// Admits an encoded parcel, and holds those of the blobs that are then wanted.
+  /// Admits an encoded parcel, and puts the blobs that came with it in `attached`.
   void admit(ByteView encoded, const WireBlobs& blobs = {});
   /// Encodes a parcel that is about to be sent.
   Bytes dispatch(ParcelBuilder& builder);
@@ -46,20 +47,18 @@ class Peer {
   bool overflowed = false;
   /// The stash may hold something that the peer sent.
   bool has_stashed = false;
+  /// The fetcher takes these at its next poll, and stores those that are then wanted.
+  std::vector<std::pair<Hash, Bytes>> attached;
   std::uint64_t entries_sent = 0;
   std::uint64_t entries_received = 0;
   std::uint64_t entries_admitted = 0;
 
  private:
-  void hold_wanted(const WireBlobs& blobs);
-
   bool limited_;
   Reachability permitted_reachability_;
   Reachability overlap_reachability_;
 };
 
-/// Returns a held blob's bytes, or nothing if they cannot be read. A damaged blob is dropped.
-std::optional<Bytes> read_whole(Space& space, const StoredBlob& blob);
 /// Runs a read of `blob`, drops the blob if it is damaged, and returns whether the read succeeded.
 bool try_reading(Space& space, const StoredBlob& blob, const std::function<void()>& read);
 

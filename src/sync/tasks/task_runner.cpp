@@ -124,12 +124,25 @@ bool TaskRunner::poll(Waiting& waiting) {
       pending = fmt::format("copies: {} of {} members hold all the content", have, task->copies);
     }
   }
-  if (!pending) {
-    space.store().sync();
+  task->done = is_durable(!pending, waiting.sync);
+  task->pending = pending.value_or(task->done ? "" : "the disk");
+  if (task->done) {
     task->passed = waiting.barrier.passed();
   }
-  task->pending = pending.value_or("");
-  return task->done = !pending;
+  return task->done;
+}
+
+bool TaskRunner::is_durable(bool met, Future<void>& sync) {
+  if (!met) {
+    sync = {};
+  } else if (!sync.valid()) {
+    Kv& kv = context_.space.store().database().kv();
+    sync = context_.outbox.start_job([&kv] { kv.sync(); });
+  } else if (sync.ready()) {
+    sync.take();
+    return true;
+  }
+  return false;
 }
 
 bool TaskRunner::poll(Confirming& confirming) {
@@ -138,10 +151,11 @@ bool TaskRunner::poll(Confirming& confirming) {
   if (session == nullptr || !session->is_running()) {
     return true;
   }
-  if (space.config().links != all_codecs || confirming.barrier.poll(space, sessions_, false)) {
+  const bool has_all =
+      space.config().links == all_codecs && !confirming.barrier.poll(space, sessions_, false);
+  if (!is_durable(has_all, confirming.sync)) {
     return false;
   }
-  space.store().sync();
   wire::Frame frame;
   frame.set_confirmed(confirming.number);
   session->channel().send(frame);

@@ -46,6 +46,7 @@ class TaskRunner {
     std::weak_ptr<WaitTask> task;
     Barrier barrier;
     CopyCounter copies;
+    Future<void> sync;
   };
   struct Vouching {
     std::weak_ptr<VouchTask> task;
@@ -56,12 +57,15 @@ class TaskRunner {
     ConnectionId session = 0;
     std::uint64_t number = 0;
     Barrier barrier;
+    Future<void> sync;
   };
 
   /// These return whether the request is over.
   bool poll(Waiting& waiting);
   bool poll(Vouching& vouching);
   bool poll(Confirming& confirming);
+  /// Whether a condition is `met`, and has been since before a sync of the database that has ended.
+  bool is_durable(bool met, Future<void>& sync);
   void receive_vouches(const Session& session, const wire::Answer& answer);
 
   SyncContext& context_;
