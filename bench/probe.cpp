@@ -63,6 +63,7 @@ class RecordingKv final : public Kv {
   }
   void write(const Batch& batch) override { rows_.write(batches.emplace_back(batch)); }
   void erase_range(ByteView begin, ByteView end) override { rows_.erase_range(begin, end); }
+  std::unique_ptr<Kv> snapshot() override { return rows_.snapshot(); }
   void sync() override {}
 
   std::vector<Batch> batches;

@@ -6,17 +6,6 @@
 
 namespace driftless {
 
-SpaceInfo describe(const Space& space) {
-  const SpaceConfig& config = space.config();
-  const Rights rights = space.rights();
-  return {.id = config.id,
-          .name = config.name,
-          .owner = config.owner_key.has_value(),
-          .writable = !rights.writable.empty(),
-          .left = config.left,
-          .revoked = !rights.member};
-}
-
 EntryInfo describe(const Space& space, const KeyRow& row, const Slot& slot,
                    const ContentRow& content) {
   const Entry& entry = slot.entry;

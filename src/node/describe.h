@@ -3,11 +3,11 @@
 
 #include <map>
 
+#include "store/catalog.h"
 #include "store/space.h"
 
 namespace driftless {
 
-SpaceInfo describe(const Space& space);
 /// `slot` is one of the slots of `row`, and `content` is its blob's row if it has a blob.
 EntryInfo describe(const Space& space, const KeyRow& row, const Slot& slot,
                    const ContentRow& content);

@@ -31,6 +31,14 @@ const Seed& owner_key_in(const SpaceConfig& config) {
   return *config.owner_key;
 }
 
+/// Admits a revocation or a closing, and returns once it has been carried out and is durable.
+void pronounce_in_steps(Driver& driver, const SpaceId& space,
+                        const std::function<void(Space&)>& pronounce) {
+  when_no_work_is_queued(driver, space, pronounce);
+  driver.finish_work(space);
+  driver.sync();
+}
+
 }  // namespace
 
 NodeInfo LocalNode::info() {
@@ -68,7 +76,7 @@ std::vector<Note> LocalNode::read_notes(const std::string& prefix, const std::st
   }
   std::vector<Note> notes;
   if (limit > 0) {
-    for (auto& [name, value] : StoreLock(driver_).store().tables().notes.first(limit, range)) {
+    for (auto& [name, value] : driver_.snapshot().store().tables().notes.first(limit, range)) {
       notes.push_back({std::move(name), std::move(value)});
     }
   }
@@ -83,7 +91,7 @@ AuthorInfo LocalNode::create_author(const std::string& name) {
 }
 
 std::vector<AuthorInfo> LocalNode::authors() {
-  std::vector<AuthorInfo> all = StoreLock(driver_).store().authors().all();
+  std::vector<AuthorInfo> all = driver_.snapshot().store().authors().all();
   std::ranges::sort(all, {}, &AuthorInfo::name);
   return all;
 }
@@ -99,7 +107,7 @@ AuthorInfo LocalNode::find_author(const std::string& text) {
 }
 
 std::string LocalNode::export_author(AuthorId author) {
-  const Seed seed = StoreLock(driver_).store().authors().key_of(author).seed();
+  const Seed seed = driver_.snapshot().store().authors().key_of(author).seed();
   return ExportedKey{ExportedKey::Kind::author, find_author(author.hex()).name, seed}.text();
 }
 
@@ -107,7 +115,11 @@ AuthorInfo LocalNode::import_author(const std::string& exported) {
   const ExportedKey key = ExportedKey::parse(ExportedKey::Kind::author, exported);
   StoreLock lock(driver_);
   Authors& known = lock.store().authors();
-  AuthorInfo author = known.add(free_name(known.all(), key.name), key.seed);
+  const std::vector<AuthorInfo> all = known.all();
+  const auto is_taken = [&](const std::string& name) {
+    return std::ranges::find(all, name, &AuthorInfo::name) != all.end();
+  };
+  AuthorInfo author = known.add(free_name(key.name, is_taken), key.seed);
   lock.commit();
   return author;
 }
@@ -127,16 +139,16 @@ void LocalNode::remove_author(AuthorId author) {
 SpaceInfo LocalNode::create_space(const std::string& name) {
   StoreLock lock(driver_);
   Store& store = lock.store();
-  require_free(store, name);
+  require_free(store.catalog(), name);
   SpaceInfo info = describe(own_space(store, name, store.environment().random.seed()));
   lock.commit();
   return info;
 }
 
-std::vector<SpaceInfo> LocalNode::spaces() { return spaces_in(StoreLock(driver_).store()); }
+std::vector<SpaceInfo> LocalNode::spaces() { return driver_.catalog().all(); }
 
 SpaceInfo LocalNode::find_space(const std::string& text) {
-  return find_named(spaces(), text, "space");
+  return find_space_in(driver_.catalog(), text);
 }
 
 SpaceInfo LocalNode::join(const std::string& ticket, const JoinOptions& options) {
@@ -161,25 +173,27 @@ void LocalNode::drop_space(SpaceId space) {
 }
 
 std::string LocalNode::export_space_key(SpaceId space) {
-  StoreLock lock(driver_);
-  const SpaceConfig& config = lock.space(space).config();
+  Snapshot snapshot = driver_.snapshot();
+  const SpaceConfig& config = snapshot.space(space).config();
   return ExportedKey{ExportedKey::Kind::owner, config.name, owner_key_in(config)}.text();
 }
 
 void LocalNode::remove_space_key(SpaceId space) {
   // A revocation that is still being carried out needs the key.
-  driver_.finish_work(space);
-  reconfigure(driver_, space, [](SpaceConfig& config) {
+  when_no_work_is_queued(driver_, space, [](Space& in) {
+    SpaceConfig config = in.config();
     owner_key_in(config);
     config.owner_key.reset();
+    in.configure(std::move(config));
   });
+  driver_.sync();
 }
 
 SpaceInfo LocalNode::import_space_key(const std::string& exported) {
   const ExportedKey key = ExportedKey::parse(ExportedKey::Kind::owner, exported);
   StoreLock lock(driver_);
   SpaceInfo info =
-      describe(own_space(lock.store(), local_name(lock.store(), key.name), key.seed, false));
+      describe(own_space(lock.store(), local_name(driver_.catalog(), key.name), key.seed, false));
   lock.commit();
   return info;
 }
@@ -196,8 +210,8 @@ InviteInfo LocalNode::invite(SpaceId space, Access access, const std::string& pr
 }
 
 std::vector<InviteInfo> LocalNode::invites(SpaceId space) {
-  StoreLock lock(driver_);
-  const AccessList& access_list = lock.space(space).access_list();
+  Snapshot snapshot = driver_.snapshot();
+  const AccessList& access_list = snapshot.space(space).access_list();
   std::vector<InviteInfo> all;
   for (const auto& [id, issued] : access_list.grants()) {
     if (issued.grant.role == Role::invite) {
@@ -211,10 +225,7 @@ std::vector<InviteInfo> LocalNode::invites(SpaceId space) {
 }
 
 void LocalNode::revoke_invite(SpaceId space, GrantId invite) {
-  driver_.finish_work(space);
-  StoreLock lock(driver_);
-  close_invite(lock.space(space), invite);
-  lock.commit();
+  pronounce_in_steps(driver_, space, [&](Space& in) { close_invite(in, invite); });
 }
 
 std::vector<MemberInfo> LocalNode::members(SpaceId space) {
@@ -239,10 +250,7 @@ std::vector<MemberInfo> LocalNode::dependants(SpaceId space, NodeId member) {
 }
 
 void LocalNode::revoke_member(SpaceId space, NodeId member) {
-  driver_.finish_work(space);
-  StoreLock lock(driver_);
-  driftless::revoke_member(lock.space(space), member);
-  lock.commit();
+  pronounce_in_steps(driver_, space, [&](Space& in) { driftless::revoke_member(in, member); });
 }
 
 WriteResult LocalNode::write(SpaceId space, std::vector<Change> changes,
@@ -287,8 +295,8 @@ void LocalNode::list(SpaceId space, const Query& query,
 
 std::vector<EntryInfo> LocalNode::heads(SpaceId space, const std::string& key) {
   check_key(key);
-  StoreLock lock(driver_);
-  const Space& in = lock.space(space);
+  Snapshot snapshot = driver_.snapshot();
+  const Space& in = snapshot.space(space);
   const KeyRow row = in.index().row(position_of(key));
   std::vector<EntryInfo> found;
   for (const Slot& head : row.heads()) {
@@ -346,7 +354,7 @@ BundleInfo LocalNode::import_bundle(SpaceId space, const Source& source, const P
 }
 
 PolicyInfo LocalNode::policy(SpaceId space) {
-  return policy_in(StoreLock(driver_).space(space).config());
+  return policy_in(driver_.snapshot().space(space).config());
 }
 
 PolicyInfo LocalNode::set_policy(SpaceId space, const PolicyInfo& policy) {
@@ -365,9 +373,8 @@ PolicyInfo LocalNode::set_policy(SpaceId space, const PolicyInfo& policy) {
 }
 
 std::vector<std::string> LocalNode::scopes(SpaceId space) {
-  StoreLock lock(driver_);
   std::vector<std::string> texts;
-  std::ranges::transform(lock.space(space).config().scopes, std::back_inserter(texts),
+  std::ranges::transform(driver_.snapshot().space(space).config().scopes, std::back_inserter(texts),
                          &Scope::text);
   return texts;
 }

@@ -1,7 +1,9 @@
 #include "node/verification.h"
 
 #include "base/fail.h"
-#include "node/spaces/spaces.h"
+#include "node/spaces/rules.h"
+#include "store/catalog.h"
+#include "store/verify/audit.h"
 #include "store/verify/verify.h"
 
 namespace driftless {
@@ -10,7 +12,8 @@ namespace {
 void verify_blobs(Driver& driver, const SpaceId& id, bool repair, ProgressTracker& tracker,
                   std::vector<std::string>& problems) {
   for (std::optional<Hash> after;;) {
-    const auto blobs = held_blobs(StoreLock(driver).space(id), after, limits::rows_per_lock);
+    const auto blobs = held_blobs(driver.snapshot(Snapshot::Of::rows_and_blobs).space(id), after,
+                                  limits::rows_per_lock);
     if (blobs.empty()) {
       return;
     }
@@ -35,6 +38,40 @@ void verify_blobs(Driver& driver, const SpaceId& id, bool repair, ProgressTracke
   }
 }
 
+/// Checks a space's rows in a snapshot. Returns nothing if even that cannot be done, because the
+/// rows from which a space is opened are damaged.
+std::optional<std::vector<std::string>> check_snapshot(Driver& driver, const SpaceId& id) {
+  std::optional<Snapshot> snapshot;
+  Totals in_memory;
+  when_no_work_is_queued(driver, id, [&](Space& space) {
+    snapshot.emplace(space.store(), Snapshot::Of::rows_and_blobs);
+    in_memory = space.totals();
+  });
+  const auto opened = unless_corrupt([&] { return snapshot->space_for_audit(id); });
+  if (!opened) {
+    return std::nullopt;
+  }
+  const Space& space = **opened;
+  return are_stored(in_memory, space.totals()) ? std::optional(check_rows(space)) : std::nullopt;
+}
+
+// A repair needs rows that stand still, so it is the one long hold of the lock. Only a store that
+// has been found damaged gets one.
+std::vector<std::string> verify_space(Driver& driver, const SpaceId& id, bool repair) {
+  if (auto problems = check_snapshot(driver, id); problems && (problems->empty() || !repair)) {
+    return std::move(*problems);
+  }
+  StoreLock lock(driver);
+  std::vector<std::string> problems = verify_rows(lock.space(id), repair);
+  lock.poll();
+  return problems;
+}
+
+std::vector<std::string> verify_accounts(Driver& driver, bool repair) {
+  std::vector<std::string> problems = verify_files(driver.snapshot().store(), false);
+  return problems.empty() || !repair ? problems : verify_files(StoreLock(driver).store(), true);
+}
+
 }  // namespace
 
 std::vector<std::string> verify_node(Driver& driver, std::optional<SpaceId> space, bool repair,
@@ -45,22 +82,16 @@ std::vector<std::string> verify_node(Driver& driver, std::optional<SpaceId> spac
   if (space) {
     ids.push_back(*space);
   } else {
-    std::ranges::transform(spaces_in(StoreLock(driver).store()), std::back_inserter(ids),
-                           &SpaceInfo::id);
+    std::ranges::transform(driver.catalog().all(), std::back_inserter(ids), &SpaceInfo::id);
   }
   ProgressTracker tracker(patience);
   std::vector<std::string> problems;
   for (const SpaceId& id : ids) {
     verify_blobs(driver, id, repair, tracker, problems);
-    driver.finish_work(id);
-    // Counts can be compared only while nothing changes, so this is the one long hold of the lock.
-    StoreLock lock(driver);
-    std::ranges::move(verify_rows(lock.space(id), repair), std::back_inserter(problems));
-    lock.poll();
+    std::ranges::move(verify_space(driver, id, repair), std::back_inserter(problems));
   }
-  StoreLock lock(driver);
-  std::ranges::move(verify_files(lock.store(), repair), std::back_inserter(problems));
-  lock.commit();
+  std::ranges::move(verify_accounts(driver, repair), std::back_inserter(problems));
+  StoreLock(driver).commit();
   return problems;
 }
 

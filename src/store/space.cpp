@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "base/limits.h"
+#include "store/access/access_list_cache.h"
 #include "store/access/voiding.h"
+#include "store/catalog.h"
 #include "store/index/admission.h"
 #include "store/store.h"
 
@@ -19,11 +21,6 @@ Space::Parts::Parts(Store& store, SpaceNumber number, const SpaceConfig& config)
   if (const auto row = state.tables.totals.get("")) {
     state.totals = Totals::decode(*row);
   }
-  index.scan_encoded(control_range(), [&](ByteView, ByteView bytes) {
-    const RecordRow row = RecordRow::decode(bytes);
-    access_list.add(row.id, row.record);
-    return true;
-  });
 }
 
 Space::Space(Store& store, SpaceNumber number, SpaceConfig config)
@@ -31,11 +28,21 @@ Space::Space(Store& store, SpaceNumber number, SpaceConfig config)
   parts();
 }
 
+Space::Space(Store& store, SpaceNumber number, SpaceConfig config, AccessListCache& cache)
+    : store_(store),
+      number_(number),
+      config_(std::move(config)),
+      selects_(config_.selects()),
+      parts_(std::make_unique<Parts>(store_, number_, config_)),
+      shared_access_list_(cache.find(number_, parts_->index)) {}
+
 Space::~Space() = default;
 
 Space::Parts& Space::parts() const {
   if (!parts_) {
-    parts_ = std::make_unique<Parts>(store_, number_, config_);
+    auto read = std::make_unique<Parts>(store_, number_, config_);
+    read->access_list = read_access_list(read->index);
+    parts_ = std::move(read);
   }
   return *parts_;
 }
@@ -153,6 +160,7 @@ void Space::configure(SpaceConfig config) {
   });
   config_ = std::move(config);
   selects_ = std::move(selects);
+  store_.catalog().put(*this);
 }
 
 bool Space::has_urgent_work() const {
@@ -221,6 +229,9 @@ void Space::transact(const std::function<void()>& body) {
     store_.database().roll_back();
     parts_.reset();
     throw;
+  }
+  if (parts_->state.effects.access) {
+    store_.catalog().put(*this);
   }
   effects_.append(std::exchange(parts_->state.effects, {}));
 }

@@ -14,6 +14,7 @@
 
 namespace driftless {
 
+class AccessListCache;
 class Store;
 
 struct Admitted {
@@ -26,6 +27,8 @@ struct Admitted {
 class Space {
  public:
   Space(Store& store, SpaceNumber number, SpaceConfig config);
+  /// Opens a space that is only to be read, and so can share its access list with others.
+  Space(Store& store, SpaceNumber number, SpaceConfig config, AccessListCache& cache);
   Space(const Space&) = delete;
   Space& operator=(const Space&) = delete;
   ~Space();
@@ -37,7 +40,9 @@ class Space {
   /// Returns a cached `config().selects()`.
   [[nodiscard]] const Ranges& selects() const { return selects_; }
   [[nodiscard]] const Totals& totals() const { return parts().state.totals; }
-  [[nodiscard]] const AccessList& access_list() const { return parts().access_list; }
+  [[nodiscard]] const AccessList& access_list() const {
+    return shared_access_list_ ? *shared_access_list_ : parts().access_list;
+  }
   [[nodiscard]] const Index& index() const { return parts().index; }
   [[nodiscard]] const Feed& feed() const { return parts().feed; }
   [[nodiscard]] const Seals& seals() const { return parts().seals; }
@@ -128,6 +133,7 @@ class Space {
   SpaceConfig config_;
   Ranges selects_;
   mutable std::unique_ptr<Parts> parts_;  ///< Never null inside a transaction.
+  std::shared_ptr<const AccessList> shared_access_list_;
   CommitEffects effects_;
 };
 

@@ -4,6 +4,9 @@
 
 #include "base/fail.h"
 #include "base/limits.h"
+#include "store/access/access_list_cache.h"
+#include "store/catalog.h"
+#include "store/content/file_leases.h"
 
 namespace driftless {
 namespace {
@@ -13,6 +16,13 @@ constexpr Origin ticket_origin = 2;
 
 }  // namespace
 
+/// What a store shares with its snapshots. Each part guards itself.
+struct Store::Shared {
+  Catalog catalog;
+  FileLeases file_leases;
+  AccessListCache access_lists;
+};
+
 Store::Store(Kv& kv, BlobStore& blobs, Environment environment)
     : database_(kv),
       tables_(database_),
@@ -20,19 +30,43 @@ Store::Store(Kv& kv, BlobStore& blobs, Environment environment)
       blobs_(blobs),
       environment_(std::move(environment)),
       authors_(database_, tables_),
-      identity_(open_identity()) {
+      identity_(open_identity()),
+      shared_(std::make_shared<Shared>()) {
   for (const auto& [key, row] : tables_.spaces.first(SIZE_MAX)) {
     const auto number = static_cast<SpaceNumber>(key_number(key));
     if (row.empty()) {
-      erase_rows(number);
+      dropped_.try_emplace(number);
       continue;
     }
     auto space = std::make_unique<Space>(*this, number, SpaceConfig::decode(row));
+    catalog().put(*space);
     spaces_.emplace(space->id(), std::move(space));
+  }
+  while (erase_dropped_rows()) {
   }
 }
 
+// This runs on any thread, so it reads only the members of `live` that never change.
+Store::Store(const Store& live, Kv& snapshot)
+    : database_(snapshot),
+      tables_(database_),
+      files_(tables_),
+      blobs_(live.blobs_),
+      environment_{.clock = live.environment_.clock,
+                   .random = Random(Seed()),
+                   .verify = live.environment_.verify,
+                   .stat_of = live.environment_.stat_of},
+      authors_(database_, tables_),
+      identity_(live.identity_),
+      shared_(live.shared_) {}
+
 Store::~Store() = default;
+
+Catalog& Store::catalog() { return shared_->catalog; }
+
+FileLeases& Store::file_leases() { return shared_->file_leases; }
+
+AccessListCache& Store::access_lists() { return shared_->access_lists; }
 
 Seed Store::open_identity() {
   if (const auto format = tables_.self.get("format")) {
@@ -74,6 +108,7 @@ Space& Store::add_space(const SpaceConfig& config, std::vector<ControlRecord> re
     space->feed().numbers().start_run(0, environment_.clock(), number);
   }
   space->admit({.records = std::move(records)}, ticket_origin);
+  catalog().put(*space);
   return *spaces_.emplace(config.id, std::move(space)).first->second;
 }
 
@@ -83,27 +118,39 @@ void Store::drop_space(const SpaceId& id) {
   tables_.spaces.put(number_key(number), {});
   database_.commit();
   note_change(id, std::nullopt);
+  catalog().erase(id);
   spaces_.erase(id);
-  erase_rows(number);
+  dropped_.try_emplace(number);
 }
 
-void Store::erase_rows(SpaceNumber number) {
+bool Store::erase_dropped_rows() {
+  if (dropped_.empty()) {
+    return false;
+  }
+  auto& [number, next] = *dropped_.begin();
   Table content = SpaceTables(database_, number).content;
-  Interval<Bytes> left;
-  for (auto rows = content.first(limits::cascade_step); !rows.empty();
-       rows = content.first(limits::cascade_step, left)) {
+  const auto rows = content.first(limits::cascade_step, {.begin = next});
+  if (rows.empty()) {
+    database_.kv().erase_range(row_prefix(number), row_prefix(number + 1));
+    tables_.spaces.erase(number_key(number));
+    database_.commit();
+    dropped_.erase(dropped_.begin());
+    return true;
+  }
+  try {
     for (const auto& [key, row] : rows) {
       if (const auto location = ContentRow::decode(row).location) {
         files_.release(Hash::from_bytes(key), *location);
       }
       content.erase(key);
     }
-    database_.commit();
-    left.begin = just_after(rows.back().first);
+  } catch (...) {
+    database_.roll_back();
+    throw;
   }
-  database_.kv().erase_range(row_prefix(number), row_prefix(number + 1));
-  tables_.spaces.erase(number_key(number));
   database_.commit();
+  next = just_after(rows.back().first);
+  return true;
 }
 
 void Store::note_change(const SpaceId& id, std::optional<std::int64_t> more_bytes) {

@@ -12,6 +12,9 @@
 
 namespace driftless {
 
+class Catalog;
+class FileLeases;
+
 /// The format of the rows that this release writes.
 constexpr std::uint64_t store_format = 1;
 
@@ -21,8 +24,9 @@ struct StorageLimits {
   std::uint64_t reserve = 0;
 };
 
-/// Holds all that a node remembers. One thread at a time may use it and its spaces, except for
-/// `sync`. A commit survives a kill at once, and a power cut after the next `sync`.
+/// Holds all that a node remembers. One thread at a time may use it and its spaces, except where
+/// it says otherwise. The others read a `Snapshot`. A commit survives a kill at once, and a power
+/// cut after the next `sync`.
 class Store {
  public:
   /// Makes an identity and an author if the database is empty. Refuses a newer format.
@@ -44,8 +48,11 @@ class Store {
   /// Unless it was `just_created`, an app may have read another copy's feed, so numbers differ.
   Space& add_space(const SpaceConfig& config, std::vector<ControlRecord> records,
                    bool just_created);
-  /// Deletes a space's rows and releases its blobs. The engine must have forgotten it.
+  /// Removes a space, which the engine must have forgotten. Its rows and blobs are left for
+  /// `erase_dropped_rows`, which the collector and the next opening call.
   void drop_space(const SpaceId& id);
+  /// Does one bounded step of erasing dropped spaces. Returns false if there was nothing to do.
+  bool erase_dropped_rows();
 
   /// A space calls this after each commit, with the change in the bytes that it holds if it knows.
   void note_change(const SpaceId& id, std::optional<std::int64_t> more_bytes);
@@ -60,17 +67,26 @@ class Store {
 
   /// Any thread may call this at any time; calls that overlap share one flush.
   void sync() { database_.kv().sync(); }
+  /// Any thread may use these three too.
+  Catalog& catalog();
+  FileLeases& file_leases();
+  BlobStore& blobs() { return blobs_; }
 
   Database& database() { return database_; }
   NodeTables& tables() { return tables_; }
   FileAccounts& files() { return files_; }
-  BlobStore& blobs() { return blobs_; }
   Environment& environment() { return environment_; }
 
  private:
+  friend class Snapshot;
+  struct Shared;
+
+  /// Makes a store without spaces over a snapshot of `live`. Its random numbers are not random.
+  Store(const Store& live, Kv& snapshot);
+  AccessListCache& access_lists();
+
   /// Checks the format and returns the identity, having first written both if they are missing.
   Seed open_identity();
-  void erase_rows(SpaceNumber number);
 
   Database database_;
   NodeTables tables_;
@@ -79,8 +95,11 @@ class Store {
   Environment environment_;
   Authors authors_;
   KeyPair identity_;
+  std::shared_ptr<Shared> shared_;
   StorageLimits storage_limits_;
   std::map<SpaceId, std::unique_ptr<Space>> spaces_;
+  /// The dropped spaces that still have rows, each with the key of its next content row.
+  std::map<SpaceNumber, Bytes> dropped_;
   std::set<SpaceId> changed_spaces_;
   mutable std::optional<std::uint64_t> stored_bytes_;  ///< It is added up again if it is unknown.
 };

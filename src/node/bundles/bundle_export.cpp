@@ -41,8 +41,8 @@ class BundleExport {
  private:
   void write_entries(KeyPages& pages) {
     {
-      StoreLock lock(driver_);
-      const Space& space = lock.space(space_);
+      Snapshot snapshot = driver_.snapshot();
+      const Space& space = snapshot.space(space_);
       add_records(space);
       ParcelBuilder parcel(space.seals());
       pages.next(space, [&](const Space&, const KeyRow& row) { add_key(row, parcel); });
@@ -98,8 +98,8 @@ class BundleExport {
   void write_blobs() {
     std::vector<std::pair<Cid, StoredBlob>> blobs;
     {
-      StoreLock lock(driver_);
-      const ContentTracker& content = lock.space(space_).content();
+      Snapshot snapshot = driver_.snapshot(Snapshot::Of::rows_and_blobs);
+      const ContentTracker& content = snapshot.space(space_).content();
       for (std::size_t rows = 0; rows < limits::rows_per_lock && !closure_.done(); ++rows) {
         const Cid cid = closure_.current();
         const ContentRow row = content.find(cid.hash);
@@ -138,7 +138,7 @@ class BundleExport {
 
   std::uint64_t records_ = 0;
   Seq records_through_ = 0;
-  std::vector<Parcel> parcels_;  ///< They are made under the lock, and written after it.
+  std::vector<Parcel> parcels_;  ///< They are made from a snapshot, and written after it.
   LinkTraversal closure_;
   std::set<Cid> shared_;
 };
@@ -154,8 +154,8 @@ BundleInfo export_bundle(Driver& driver, SpaceId space, const Sink& sink,
     theirs = Inventory(options.inventory, space);
     ranges = ranges & theirs.interests().follows;
     // A node that joined with no network is not known here yet, and is taken at its word.
-    StoreLock lock(driver);
-    const AccessList& access_list = lock.space(space).access_list();
+    Snapshot snapshot = driver.snapshot();
+    const AccessList& access_list = snapshot.space(space).access_list();
     const NodeId& node = theirs.interests().node;
     if (access_list.grants_of(node).empty() && !access_list.grants_of(node, true).empty()) {
       fail(ErrorCode::denied, "the inventory is that of {}, whose access was revoked", node.hex());

@@ -12,7 +12,7 @@ void write_ids(Driver& driver, const SpaceId& space, Table SpaceTables::* table,
                const std::function<void(ByteView, ByteView, Encoder&)>& list) {
   for (Interval<Bytes> left;;) {
     const auto rows =
-        (StoreLock(driver).space(space).tables().*table).first(limits::rows_per_lock, left);
+        (driver.snapshot().space(space).tables().*table).first(limits::rows_per_lock, left);
     if (rows.empty()) {
       return;
     }
@@ -33,7 +33,7 @@ void write_ids(Driver& driver, const SpaceId& space, Table SpaceTables::* table,
 bool can_serve(Driver& driver, const SpaceId& space, ByteView hash, const ContentRow& row) {
   return row.location &&
          (row.location->kind != Location::Kind::lent ||
-          StoreLock(driver).space(space).content().can_serve(Hash::from_bytes(hash)));
+          driver.snapshot().space(space).content().can_serve(Hash::from_bytes(hash)));
 }
 
 Interests interests_of(const Space& space) {

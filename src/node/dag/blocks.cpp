@@ -82,7 +82,7 @@ DagInfo import_car(Driver& driver, SpaceId space, const std::string& key, const 
 
 DagInfo export_car(Driver& driver, SpaceId space, const std::string& key, const Sink& sink,
                    const Patience& patience) {
-  const Entry entry = live_row(StoreLock(driver).space(space), key).slots.front().entry;
+  const Entry entry = live_row(driver.snapshot().space(space), key).slots.front().entry;
   const Cid root = entry.cid.value();
   ProgressTracker tracker(patience);
   const auto read = [&](const Cid& cid) {

@@ -35,7 +35,7 @@ std::vector<Bytes> every_link(Codec codec, ByteView block) {
 
 std::optional<Bytes> held_block(Driver& driver, const SpaceId& space, const Cid& cid,
                                 ProgressTracker& tracker) {
-  const auto blob = StoreLock(driver).space(space).content().open(cid.hash);
+  const auto blob = open_blob(driver, space, cid.hash);
   if (blob && blob->location.size > limits::block_bytes) {
     fail(ErrorCode::invalid, "{} has {} bytes, and a block in a CAR file at most {}; use 'get'",
          cid.text(), blob->location.size, limits::block_bytes);

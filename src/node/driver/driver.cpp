@@ -325,7 +325,8 @@ void Driver::finish_work(const SpaceId& space) {
 }
 
 void Driver::finish_urgent_work(const SpaceId& space) {
-  if (!online() || StoreLock(*this).space(space).has_urgent_work()) {
+  Snapshot now = snapshot();
+  if (const Space& in = now.space(space); online() ? in.has_urgent_work() : in.has_work()) {
     finish_work(space);
   }
 }
@@ -333,8 +334,9 @@ void Driver::finish_urgent_work(const SpaceId& space) {
 std::uint64_t Driver::collect(Collector::Reason reason) {
   Collector collector(store_, reason);
   for (bool more = true; more;) {
-    // The collector syncs before it removes a file; this leaves it little to wait for.
-    sync();
+    if (const auto file_work = collector.take_file_work()) {
+      file_work();
+    }
     const StoreLock lock(*this);
     more = collector.step();
     poll();

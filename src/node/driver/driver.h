@@ -17,6 +17,7 @@
 #include "node/driver/transient_event_log.h"
 #include "node/driver/wake_signal.h"
 #include "node/driver/worker_pool.h"
+#include "store/snapshot.h"
 #include "sync/engine.h"
 
 namespace driftless {
@@ -49,10 +50,12 @@ class Driver {
   Driver& operator=(const Driver&) = delete;
   ~Driver();
 
-  /// These three need no lock.
+  /// These five need no lock.
   BlobStore& blobs() { return *blobs_; }
   [[nodiscard]] bool online() const { return options_.online; }
   void sync() { store_.sync(); }
+  Snapshot snapshot(Snapshot::Of what = Snapshot::Of::rows) { return Snapshot(store_, what); }
+  const Catalog& catalog() { return store_.catalog(); }
 
   NodeInfo info();
   void configure(const Settings& settings);

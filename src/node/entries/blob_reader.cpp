@@ -41,6 +41,10 @@ bool knows_a_peer(const Space& space) {
 
 }  // namespace
 
+std::optional<StoredBlob> open_blob(Driver& driver, const SpaceId& space, const Hash& hash) {
+  return driver.snapshot(Snapshot::Of::rows_and_blobs).space(space).content().open(hash);
+}
+
 void drop_rotten(Driver& driver, const SpaceId& space, const StoredBlob& blob) {
   StoreLock lock(driver);
   lock.space(space).drop({&blob, 1});
@@ -63,9 +67,10 @@ bool read_held(Driver& driver, const SpaceId& space, const StoredBlob& blob, Byt
   return false;
 }
 
-void BlobReader::run() {
+void BlobReader::run(std::optional<StoredBlob> opened) {
   for (int fetches = 0;; ++fetches) {
-    const auto blob = StoreLock(driver_).space(request_.space).content().open(request_.hash);
+    const auto blob = opened ? std::exchange(opened, std::nullopt)
+                             : open_blob(driver_, request_.space, request_.hash);
     if (blob && read_held(driver_, request_.space, *blob, request_.range, sink_, tracker_)) {
       return;
     }
@@ -114,8 +119,8 @@ bool BlobReader::fetch() {
 }
 
 void BlobReader::require_provider() {
-  StoreLock lock(driver_);
-  const Space& space = lock.space(request_.space);
+  Snapshot snapshot = driver_.snapshot();
+  const Space& space = snapshot.space(request_.space);
   require_syncing(space);
   if (!driver_.online() && !knows_a_peer(space)) {
     fail(ErrorCode::incomplete, "{} is not here, and no peer is known; add one with 'peer add'",

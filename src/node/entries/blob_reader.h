@@ -11,6 +11,9 @@ namespace driftless {
 using ByteRange = Interval<std::uint64_t>;
 constexpr ByteRange all_bytes = {0, UINT64_MAX};
 
+/// Returns the blob, pinned for reading, if the space holds it. It takes no lock.
+std::optional<StoredBlob> open_blob(Driver& driver, const SpaceId& space, const Hash& hash);
+
 /// Forgets a blob that failed verification, so that it is wanted again if it is selected.
 void drop_rotten(Driver& driver, const SpaceId& space, const StoredBlob& blob);
 
@@ -34,8 +37,8 @@ class BlobReader {
   BlobReader(Driver& driver, Request request, const Sink& sink, ProgressTracker& tracker)
       : driver_(driver), request_(std::move(request)), sink_(sink), tracker_(tracker) {}
 
-  /// Throws `incomplete` if the content cannot be had in time.
-  void run();
+  /// Throws `incomplete` if the content cannot be had in time. It reads `opened` if given.
+  void run(std::optional<StoredBlob> opened = {});
 
  private:
   /// Returns whether the sink has received the whole range. If not, the blob may now be held.

@@ -2,6 +2,8 @@
 
 #include "base/fail.h"
 #include "node/describe.h"
+#include "node/entries/blob_reader.h"
+#include "node/entries/signed_batch.h"
 #include "node/trees/source_file.h"
 
 namespace driftless {
@@ -52,8 +54,8 @@ AuthorId author_for(const Space& space, const WriteOptions& options) {
 }  // namespace
 
 void ChangeBatch::check(const Change& change) {
-  StoreLock lock(driver_);
-  make_builder(lock.space(space_)).add({.key = change.key, .if_heads = change.if_heads});
+  make_builder(driver_.snapshot().space(space_))
+      .add({.key = change.key, .if_heads = change.if_heads});
 }
 
 ChangeBatch::Present ChangeBatch::check_costly(std::span<const Change> changes) {
@@ -61,11 +63,12 @@ ChangeBatch::Present ChangeBatch::check_costly(std::span<const Change> changes) 
   if (std::ranges::none_of(changes, is_costly)) {
     return present;
   }
+  Snapshot snapshot = driver_.snapshot(Snapshot::Of::rows_and_blobs);
+  const Space& space = snapshot.space(space_);
   while (present.size() < changes.size()) {
+    // A builder keeps what it is given, so each page has a new one.
     const auto page = changes.subspan(
         present.size(), std::min(limits::rows_per_lock, changes.size() - present.size()));
-    StoreLock lock(driver_);
-    const Space& space = lock.space(space_);
     EntryBuilder trial = make_builder(space);
     for (const Change& change : page) {
       trial.add({.key = change.key, .if_heads = change.if_heads});
@@ -173,7 +176,7 @@ void ChangeBatch::take_value(Draft& draft, Bytes value, std::optional<StoredBlob
 
 void ChangeBatch::take_cid(Draft& draft, const Change& change) {
   const Cid cid = Cid::parse(change.data);
-  const auto held = StoreLock(driver_).space(space_).content().open(cid.hash);
+  const auto held = open_blob(driver_, space_, cid.hash);
   draft.cid = cid;
   draft.size = held ? held->location.size : change.size;
   if (copies_lent_content_) {
@@ -204,25 +207,34 @@ Source ChangeBatch::tracked(const Source& source) {
   };
 }
 
+SignedBatch ChangeBatch::sign(const Space& space) const {
+  return {space, author_for(space, options_), drafts_, options_.skip_unchanged};
+}
+
 WriteResult ChangeBatch::commit() {
-  WriteResult result;
   std::vector<std::string> keys;
   if (options_.describe) {
     std::ranges::transform(drafts_, std::back_inserter(keys), &Draft::key);
   }
+  SignedBatch batch = sign(driver_.snapshot().space(space_));
   const auto admit = [&](Space& space, std::span<const StoredBlob> blobs) {
-    EntryBuilder builder = make_builder(space);
-    for (Draft& draft : std::exchange(drafts_, {})) {
-      result.written += builder.add(std::move(draft), options_.skip_unchanged) ? 1U : 0U;
+    // Signing under the lock is what lets writers who contend for a key all get through.
+    if (!batch.is_current(space, drafts_)) {
+      batch = sign(space);
     }
-    space.admit(builder.seal(), local_origin, blobs);
+    drafts_ = std::vector<Draft>();
+    space.admit(batch.take_parcel(), local_origin, blobs);
   };
+  std::optional<Snapshot> after;
   staging_.commit(admit, [&](const Space& space) {
-    const AuthorId author = author_for(space, options_);
-    for (const std::string& key : keys) {
-      result.entries.push_back(describe_written(space, key, author));
+    if (!keys.empty()) {
+      after.emplace(space.store()).space(space_);
     }
   });
+  WriteResult result{.written = batch.written()};
+  for (const std::string& key : keys) {
+    result.entries.push_back(describe_written(after->space(space_), key, batch.author()));
+  }
   return result;
 }
 

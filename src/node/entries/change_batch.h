@@ -9,8 +9,10 @@
 
 namespace driftless {
 
-/// Turns changes into one transaction: it checks that they are allowed, stores their content, and
-/// only then takes the lock under which they are sealed and admitted.
+class SignedBatch;
+
+/// Turns changes into one transaction: it checks that they are allowed, stores their content, seals
+/// them, and only then takes the lock under which they are admitted.
 class ChangeBatch {
  public:
   /// `options` and `tracker` must outlive it.
@@ -44,6 +46,7 @@ class ChangeBatch {
 
   Present check_costly(std::span<const Change> changes);
   [[nodiscard]] EntryBuilder make_builder(const Space& space) const;
+  [[nodiscard]] SignedBatch sign(const Space& space) const;
 
   Draft draft_of(Change change, std::optional<StoredBlob> present);
   void take_file(Draft& draft, const Change& change, std::optional<StoredBlob> present);

@@ -18,11 +18,11 @@ class KeyPages {
       : driver_(driver), space_(space), left_(std::move(ranges)), direction_(direction) {}
 
   [[nodiscard]] bool done() const { return left_.empty(); }
-  /// Takes the store lock, and visits up to `rows` keys.
+  /// Visits up to `rows` keys in a new snapshot, from which blobs may be opened.
   void next(const Visit& visit, std::size_t rows = limits::rows_per_lock) {
-    next(StoreLock(driver_).space(space_), visit, rows);
+    next(driver_.snapshot(Snapshot::Of::rows_and_blobs).space(space_), visit, rows);
   }
-  /// The same under the caller's lock.
+  /// Does the same in the caller's snapshot.
   void next(const Space& space, const Visit& visit, std::size_t rows = limits::rows_per_lock);
 
  private:

@@ -38,15 +38,13 @@ Ranges ranges_of(const Query& query) {
 
 /// Leaves out the stretches that the tree counts no conflict in, so that finding a few among many
 /// keys does not read them all.
-Ranges around_conflicts(Driver& driver, const SpaceId& space, const Ranges& ranges) {
+Ranges around_conflicts(const Index& index, const Ranges& ranges) {
   // Summing a range scans a leaf at each end, so below this a split costs more than it saves.
   constexpr std::uint64_t worth_splitting = limits::tree_fanout * limits::tree_leaf_entries;
   Ranges found;
   for (std::vector<Range> ahead(ranges.begin(), ranges.end()); !ahead.empty();) {
     Range range = std::move(ahead.back());
     ahead.pop_back();
-    StoreLock lock(driver);
-    const Index& index = lock.space(space).index();
     const Summary summary = index.summary(range);
     if (summary.conflicts == 0) {
       continue;
@@ -107,12 +105,14 @@ void list_entries(Driver& driver, SpaceId space, const Query& query,
   Ranges ranges = ranges_of(query);
   if (query.missing) {
     driver.finish_urgent_work(space);
-    if (StoreLock(driver).space(space).totals().missing == 0) {
-      return;
-    }
+  }
+  Snapshot snapshot = driver.snapshot();
+  const Space& listed = snapshot.space(space);
+  if (query.missing && listed.totals().missing == 0) {
+    return;
   }
   KeyPages pages(driver, space,
-                 query.conflicts ? around_conflicts(driver, space, ranges) : std::move(ranges),
+                 query.conflicts ? around_conflicts(listed.index(), ranges) : std::move(ranges),
                  query.reverse ? Direction::backward : Direction::forward);
   std::uint64_t to_skip = query.offset;
   std::uint64_t to_give = query.limit.value_or(UINT64_MAX);
@@ -134,7 +134,7 @@ void list_entries(Driver& driver, SpaceId space, const Query& query,
   std::size_t rows = to_skip > 0 ? limits::rows_per_lock : std::min(to_give, limits::rows_per_lock);
   do {
     page.clear();
-    pages.next(gather, std::exchange(rows, limits::rows_per_lock));
+    pages.next(listed, gather, std::exchange(rows, limits::rows_per_lock));
   } while (std::ranges::all_of(page, std::cref(visit)) && to_give > 0 && !pages.done());
 }
 
@@ -142,13 +142,18 @@ EntryInfo read_content(Driver& driver, SpaceId space, const std::string& key, co
                        const ReadOptions& options) {
   Entry entry;
   EntryInfo info;
+  std::optional<StoredBlob> held;
   {
-    StoreLock lock(driver);
-    const Space& in = lock.space(space);
+    Snapshot snapshot = driver.snapshot(Snapshot::Of::rows_and_blobs);
+    const Space& in = snapshot.space(space);
     const KeyRow row = options.entry || options.author ? followed_row(in, key) : live_row(in, key);
     const Slot& slot = chosen_slot(in, row, key, options);
     entry = slot.entry;
-    info = describe(in, row, slot);
+    const ContentRow content = content_of(in, slot);
+    info = describe(in, row, slot, content);
+    if (content.location) {
+      held = driver.blobs().pin(entry.cid->hash, *content.location);
+    }
   }
   if (options.offset > entry.size) {
     fail(ErrorCode::invalid, "the range starts at {}, and {} has only {} bytes", options.offset,
@@ -177,9 +182,9 @@ EntryInfo read_content(Driver& driver, SpaceId space, const std::string& key, co
               .local = options.local,
               .what = "the content of " + in_quotes(key)},
              sink, tracker)
-      .run();
+      .run(std::move(held));
   if (!info.held) {
-    info.held = StoreLock(driver).space(space).content().can_serve(blob->hash);
+    info.held = driver.snapshot().space(space).content().can_serve(blob->hash);
     info.wanted = info.wanted && !info.held;
   }
   return info;

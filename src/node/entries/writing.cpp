@@ -95,9 +95,9 @@ std::uint64_t remove_tree(Driver& driver, SpaceId space, const std::string& pref
   Ranges ranges = prefix_ranges(normal_prefix(prefix));
   Ranges forbidden;
   {
-    StoreLock lock(driver);
-    ranges = ranges & lock.space(space).config().follows();
-    forbidden = ranges - lock.space(space).rights().writable;
+    Snapshot snapshot = driver.snapshot();
+    ranges = ranges & snapshot.space(space).config().follows();
+    forbidden = ranges - snapshot.space(space).rights().writable;
   }
   // The keys that may not be deleted come first, so that a refusal comes before any change.
   std::uint64_t deleted = 0;

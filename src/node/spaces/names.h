@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,16 +19,11 @@ inline bool is_whole_id(std::string_view text) {
          text.find_first_not_of("0123456789abcdefABCDEF") == std::string_view::npos;
 }
 
-template <class Info>
-bool is_taken(const std::vector<Info>& all, const std::string& name) {
-  return std::ranges::find(all, name, &Info::name) != all.end();
-}
-
 /// Returns `name` if it is free, or else adds the lowest number that makes it free.
-template <class Info>
-std::string free_name(const std::vector<Info>& all, const std::string& name) {
+inline std::string free_name(const std::string& name,
+                             const std::function<bool(const std::string&)>& is_taken) {
   std::string candidate = name;
-  for (unsigned number = 2; is_taken(all, candidate); ++number) {
+  for (unsigned number = 2; is_taken(candidate); ++number) {
     const std::string suffix = "-" + std::to_string(number);
     candidate = name.substr(0, limits::name_bytes - suffix.size());
     while (!is_utf8(candidate)) {

@@ -42,6 +42,17 @@ void reconfigure(Driver& driver, const SpaceId& space,
   lock.commit();
 }
 
+void when_no_work_is_queued(Driver& driver, const SpaceId& space,
+                            const std::function<void(Space&)>& action) {
+  for (bool done = false; !done;) {
+    StoreLock lock(driver);
+    Space& in = lock.space(space);
+    done = !in.has_work();
+    done ? action(in) : in.work();
+    lock.poll();
+  }
+}
+
 void settle_rules(Driver& driver, const SpaceId& space) {
   driver.finish_work(space);
   StoreLock lock(driver);

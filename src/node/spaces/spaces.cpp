@@ -28,15 +28,15 @@ bool has_joined_by(const Space& space, const Ticket& ticket) {
       [&](const GrantId& id) { return space.access_list().grant(id)->parent == invite; });
 }
 
-SpaceConfig config_for_join(const Store& store, const Ticket& ticket, const JoinOptions& options) {
+SpaceConfig config_for_join(Store& store, const Ticket& ticket, const JoinOptions& options) {
   const Space* known = store.find(ticket.space);
   SpaceConfig config = known != nullptr ? known->config() : SpaceConfig{.id = ticket.space};
   config.left = false;
   if (!options.name.empty() && options.name != config.name) {
-    require_free(store, options.name);
+    require_free(store.catalog(), options.name);
     config.name = options.name;
   } else if (known == nullptr) {
-    config.name = local_name(store, ticket.name);
+    config.name = local_name(store.catalog(), ticket.name);
   }
   if (!options.policy.empty()) {
     config.policy = Policy::parse(options.policy);
@@ -56,25 +56,26 @@ SpaceConfig config_for_join(const Store& store, const Ticket& ticket, const Join
 
 }  // namespace
 
-std::vector<SpaceInfo> spaces_in(const Store& store) {
-  std::vector<SpaceInfo> all;
-  for (const auto& [id, space] : store.spaces()) {
-    all.push_back(describe(*space));
+SpaceInfo find_space_in(const Catalog& catalog, const std::string& text) {
+  const auto named = catalog.named(text);
+  if (named && !is_whole_id(text)) {
+    return *named;
   }
-  std::ranges::sort(all, {}, &SpaceInfo::name);
-  return all;
+  const std::vector<SpaceInfo> by_id = catalog.with_id_prefix(lower_case(text));
+  return named && by_id.empty() ? *named : find_named(by_id, text, "space");
 }
 
-void require_free(const Store& store, const std::string& name) {
+void require_free(const Catalog& catalog, const std::string& name) {
   check_name(name);
-  if (is_taken(spaces_in(store), name)) {
+  if (catalog.named(name)) {
     fail(ErrorCode::invalid, "there is already a space named {}; choose another name",
          in_quotes(name));
   }
 }
 
-std::string local_name(const Store& store, const std::string& theirs) {
-  return free_name(spaces_in(store), theirs.empty() ? "space" : theirs);
+std::string local_name(const Catalog& catalog, const std::string& theirs) {
+  return free_name(theirs.empty() ? "space" : theirs,
+                   [&](const std::string& name) { return catalog.named(name).has_value(); });
 }
 
 SpaceInfo join_by_ticket(Driver& driver, const std::string& ticket, const JoinOptions& options) {

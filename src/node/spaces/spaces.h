@@ -6,12 +6,12 @@
 
 namespace driftless {
 
-/// Returns the spaces in the order of their names.
-std::vector<SpaceInfo> spaces_in(const Store& store);
+/// Finds a space by its name, its id or the start of its id.
+SpaceInfo find_space_in(const Catalog& catalog, const std::string& text);
 /// Throws `invalid` unless a new space can have the name.
-void require_free(const Store& store, const std::string& name);
+void require_free(const Catalog& catalog, const std::string& name);
 /// Chooses a name for a space that comes with another node's name for it.
-std::string local_name(const Store& store, const std::string& theirs);
+std::string local_name(const Catalog& catalog, const std::string& theirs);
 SpaceInfo join_by_ticket(Driver& driver, const std::string& ticket, const JoinOptions& options);
 
 }  // namespace driftless

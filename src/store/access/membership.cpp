@@ -43,7 +43,6 @@ std::optional<ControlRecord> closing_of(const Space& space, const GrantId& invit
 void pronounce(Space& space, std::vector<ControlRecord> verdicts) {
   space.finish_work();
   space.admit({.records = std::move(verdicts)}, local_origin);
-  space.finish_work();
 }
 
 bool rests_on(const AccessList& access_list, const GrantId& id,

@@ -21,7 +21,8 @@ Space& join_space(Store& store, const Ticket& ticket, const SpaceConfig& config)
 /// Returns a ticket without addresses. Throws `denied` unless this node has that access itself.
 Ticket issue_invite(Space& space, Access access, const std::string& prefix);
 
-/// These two are for the owner, and throw `denied` on any other node, or `not_found`.
+/// These two are for the owner, and throw `denied` on any other node, or `not_found`. They leave
+/// the voiding and re-sealing of entries to `Space::work`.
 void close_invite(Space& space, const GrantId& invite);
 void revoke_member(Space& space, const NodeId& member);
 /// Returns the other members whose grants all depend on those of `member`.

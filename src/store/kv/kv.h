@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -24,7 +25,7 @@ using RowVisitor = std::function<bool(ByteView key, ByteView value)>;
 
 enum class Direction : std::uint8_t { forward, backward };
 
-/// Only one thread at a time may use a database, except for `sync` and `verify`.
+/// Only one thread at a time may use a database, except for `snapshot`, `sync` and `verify`.
 class Kv {
  public:
   virtual ~Kv() = default;
@@ -36,10 +37,23 @@ class Kv {
   /// after `sync`. If writes are lost, they are the newest ones.
   virtual void write(const Batch& batch) = 0;
   virtual void erase_range(ByteView begin, ByteView end) = 0;
+  /// Returns a database that keeps showing the rows as they are now, with every write that has
+  /// returned and no part of any other. It cannot be written, and must not outlive this one.
+  /// Any thread may call this, and read the result while another writes here.
+  virtual std::unique_ptr<Kv> snapshot() = 0;
   /// Any thread may call this at any time, and calls that overlap share one flush.
   virtual void sync() = 0;
   /// Reads every file, and throws `corrupt` if one is damaged. Any thread may call this.
   virtual void verify() {}
+};
+
+/// The base of snapshots. Writing to one is a fault in the program.
+class ReadOnlyKv : public Kv {
+ public:
+  void write(const Batch& batch) final;
+  void erase_range(ByteView begin, ByteView end) final;
+  std::unique_ptr<Kv> snapshot() final;
+  void sync() final {}
 };
 
 /// Throws `busy` if the directory is open already, here or in another process, and `corrupt`
@@ -57,6 +71,7 @@ class MemoryKv final : public Kv {
   void scan(ByteView begin, ByteView end, Direction direction, const RowVisitor& visit) override;
   void write(const Batch& batch) override;
   void erase_range(ByteView begin, ByteView end) override;
+  std::unique_ptr<Kv> snapshot() override;
   void sync() override;
 
   [[nodiscard]] std::size_t unsynced_writes() const { return undo_.size(); }
@@ -64,10 +79,16 @@ class MemoryKv final : public Kv {
   void lose_power(std::size_t writes);
 
  private:
+  class Frozen;
+
   void apply(const Batch& batch);
 
   bool can_lose_power_;
+  /// Guards the next two. The one thread that writes does not need it to read `rows_`.
+  std::mutex mutex_;
   std::map<Bytes, Bytes, std::less<>> rows_;
+  /// For each snapshot, what the rows that have changed since it was taken were before.
+  std::vector<Batch*> former_rows_;
   std::vector<Batch> undo_;
 };
 

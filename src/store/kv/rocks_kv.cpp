@@ -1,5 +1,6 @@
 #include <rocksdb/db.h>
 #include <rocksdb/perf_level.h>
+#include <rocksdb/snapshot.h>
 
 #include <algorithm>
 #include <atomic>
@@ -17,6 +18,56 @@ namespace {
 
 /// Deleting them costs a flush, which so many short commands share.
 constexpr std::ptrdiff_t most_empty_logs = 16;
+
+/// These two read the newest rows if `snapshot` is null.
+std::optional<Bytes> get_row(rocksdb::DB& db, const rocksdb::Snapshot* snapshot, ByteView key) {
+  rocksdb::ReadOptions options;
+  options.snapshot = snapshot;
+  Bytes value;
+  const rocksdb::Status status = db.Get(options, key, &value);
+  if (status.IsNotFound()) {
+    return std::nullopt;
+  }
+  check_rocks(status, "read");
+  return value;
+}
+
+void scan_rows(rocksdb::DB& db, const rocksdb::Snapshot* snapshot, ByteView begin, ByteView end,
+               Direction direction, const RowVisitor& visit) {
+  if (begin >= end) {
+    return;
+  }
+  const rocksdb::Slice lower(begin);
+  const rocksdb::Slice upper(end);
+  rocksdb::ReadOptions options;
+  options.snapshot = snapshot;
+  options.iterate_lower_bound = &lower;
+  options.iterate_upper_bound = &upper;
+  const std::unique_ptr<rocksdb::Iterator> row(db.NewIterator(options));
+  const bool forward = direction == Direction::forward;
+  forward ? row->Seek(lower) : row->SeekToLast();
+  while (row->Valid() && visit(row->key().ToStringView(), row->value().ToStringView())) {
+    forward ? row->Next() : row->Prev();
+  }
+  check_rocks(row->status(), "read");
+}
+
+class RocksSnapshot final : public ReadOnlyKv {
+ public:
+  explicit RocksSnapshot(rocksdb::DB& db) : db_(db), snapshot_(&db) {}
+
+  std::optional<Bytes> get(ByteView key) override {
+    return get_row(db_, snapshot_.snapshot(), key);
+  }
+
+  void scan(ByteView begin, ByteView end, Direction direction, const RowVisitor& visit) override {
+    scan_rows(db_, snapshot_.snapshot(), begin, end, direction, visit);
+  }
+
+ private:
+  rocksdb::DB& db_;
+  rocksdb::ManagedSnapshot snapshot_;
+};
 
 class RocksKv final : public Kv {
  public:
@@ -52,33 +103,13 @@ class RocksKv final : public Kv {
     }
   }
 
-  std::optional<Bytes> get(ByteView key) override {
-    Bytes value;
-    const rocksdb::Status status = db().Get({}, key, &value);
-    if (status.IsNotFound()) {
-      return std::nullopt;
-    }
-    check_rocks(status, "read");
-    return value;
-  }
+  std::optional<Bytes> get(ByteView key) override { return get_row(db(), nullptr, key); }
 
   void scan(ByteView begin, ByteView end, Direction direction, const RowVisitor& visit) override {
-    if (begin >= end) {
-      return;
-    }
-    const rocksdb::Slice lower(begin);
-    const rocksdb::Slice upper(end);
-    rocksdb::ReadOptions options;
-    options.iterate_lower_bound = &lower;
-    options.iterate_upper_bound = &upper;
-    const std::unique_ptr<rocksdb::Iterator> row(db().NewIterator(options));
-    const bool forward = direction == Direction::forward;
-    forward ? row->Seek(lower) : row->SeekToLast();
-    while (row->Valid() && visit(row->key().ToStringView(), row->value().ToStringView())) {
-      forward ? row->Next() : row->Prev();
-    }
-    check_rocks(row->status(), "read");
+    scan_rows(db(), nullptr, begin, end, direction, visit);
   }
+
+  std::unique_ptr<Kv> snapshot() override { return std::make_unique<RocksSnapshot>(db()); }
 
   void write(const Batch& batch) override {
     rocksdb::WriteBatch rows;

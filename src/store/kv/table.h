@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <optional>
 #include <utility>
@@ -28,13 +29,16 @@ class Database {
 
   Kv& kv() { return kv_; }
   /// Counts the lookups and scanned rows so far. Tests limit this measure of work.
-  [[nodiscard]] std::uint64_t rows_read() const { return rows_read_; }
+  [[nodiscard]] std::uint64_t rows_read() const { return rows_read_ + rows_read_in_snapshots_; }
+  /// Any thread may call this.
+  void count_snapshot_rows(std::uint64_t rows) { rows_read_in_snapshots_ += rows; }
   [[nodiscard]] std::uint64_t commits() const { return commits_; }
 
  private:
   Kv& kv_;
   Batch pending_;
   std::uint64_t rows_read_ = 0;
+  std::atomic<std::uint64_t> rows_read_in_snapshots_ = 0;
   std::uint64_t commits_ = 0;
 };
 

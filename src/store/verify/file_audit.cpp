@@ -19,9 +19,10 @@ struct Named {
 std::map<FileId, Named> audit_locations(Store& store, Audit& audit) {
   std::map<FileId, Named> files;
   ExpectedRows packed(audit, store.tables().packed, "pack index");
-  for (const auto& each : store.spaces()) {
-    const Space& space = *each.second;
-    space.tables().content.scan({}, [&](ByteView key, ByteView bytes) {
+  // A space that is being dropped still names some files.
+  for (const auto& listed : store.tables().spaces.first(SIZE_MAX)) {
+    const auto space = static_cast<SpaceNumber>(key_number(listed.first));
+    SpaceTables(store.database(), space).content.scan({}, [&](ByteView key, ByteView bytes) {
       const auto row = decoded<ContentRow>(bytes);
       if (row && row->location) {
         const Location& location = *row->location;
@@ -29,7 +30,7 @@ std::map<FileId, Named> audit_locations(Store& store, Audit& audit) {
         named = {location.kind, named.blobs + 1, named.bytes + location.size};
         if (location.kind == Location::Kind::packed) {
           packed.expect(number_key(location.file) + number_key(location.offset) + Bytes(key),
-                        number_key(space.number()));
+                        number_key(space));
         }
       }
       return true;

@@ -4,6 +4,7 @@
 
 #include "base/fail.h"
 #include "base/limits.h"
+#include "store/catalog.h"
 #include "store/verify/audit.h"
 
 namespace driftless {
@@ -63,11 +64,8 @@ void allow_voided_rows(SpaceAudit& audit) {
 }
 
 void audit_stored_totals(SpaceAudit& audit) {
-  Totals stored = decoded<Totals>(audit.tables.totals.get("")).value_or(Totals());
-  Totals in_memory = audit.space.totals();
-  // The floor rises in memory, and is written with the next change.
-  in_memory.want_floor = std::min(in_memory.want_floor, stored.want_floor);
-  if (stored != in_memory) {
+  const Totals stored = decoded<Totals>(audit.tables.totals.get("")).value_or(Totals());
+  if (!are_stored(audit.space.totals(), stored)) {
     audit.report("the stored totals are not those in memory");
   }
 }
@@ -143,22 +141,27 @@ void conclude_repair(SpaceAudit& audit) {
   audit.apply();
 }
 
+void compare_rows(SpaceAudit& audit) {
+  audit_numbering(audit);
+  audit_stash(audit);
+  audit_records(audit);
+  audit_content(audit, audit_keys(audit));
+  allow_voided_rows(audit);
+  audit.feed.reject_others();
+  audit.apply();
+  audit_tree(audit, audit.tables.record_tree, control_range());
+  audit_tree(audit, audit.tables.key_tree, key_space());
+}
+
 void audit_rows(Space& space, SpaceAudit& audit) {
   Database& database = space.store().database();
   try {
-    audit_numbering(audit);
-    audit_stash(audit);
-    audit_records(audit);
-    audit_content(audit, audit_keys(audit));
-    allow_voided_rows(audit);
-    audit.feed.reject_others();
-    audit.apply();
-    audit_tree(audit, audit.tables.record_tree, control_range());
-    audit_tree(audit, audit.tables.key_tree, key_space());
+    compare_rows(audit);
     if (audit.repairing() && audit.count() > 0) {
       conclude_repair(audit);
       database.commit();
       space.reload();
+      space.store().catalog().put(space);
     }
   } catch (...) {
     database.roll_back();
@@ -178,6 +181,21 @@ std::vector<std::string> verify_rows(Space& space, bool repair) {
 
   audit_rows(space, audit);
   return audit.problems();
+}
+
+std::vector<std::string> check_rows(const Space& space) {
+  SpaceAudit audit(space, false);
+  audit_queues(audit);
+  if (audit.count() == 0) {
+    compare_rows(audit);
+  }
+  return audit.problems();
+}
+
+bool are_stored(Totals in_memory, const Totals& stored) {
+  // The floor rises in memory, and is written with the next change.
+  in_memory.want_floor = std::min(in_memory.want_floor, stored.want_floor);
+  return in_memory == stored;
 }
 
 void rebuild_rows(Space& space) {

@@ -13,6 +13,13 @@ namespace driftless {
 /// its queued work. Returns a line for each difference. With `repair`, also puts the rows right.
 std::vector<std::string> verify_rows(Space& space, bool repair);
 
+/// Compares as `verify_rows` does, and changes nothing, so the space may be a snapshot's. It must
+/// have no work queued.
+std::vector<std::string> check_rows(const Space& space);
+
+/// Whether a space's totals in memory agree with those in its row.
+bool are_stored(Totals in_memory, const Totals& stored);
+
 /// Puts a space's rows right without trusting its queues, and makes every cursor void.
 void rebuild_rows(Space& space);
 

@@ -28,6 +28,7 @@ class HostedNode::MortalKv final : public Kv {
   }
   void write(const Batch& batch) override { living().write(batch); }
   void erase_range(ByteView begin, ByteView end) override { living().erase_range(begin, end); }
+  std::unique_ptr<Kv> snapshot() override { return node_.rows_.snapshot(); }
   void sync() override { living().sync(); }
 
  private:

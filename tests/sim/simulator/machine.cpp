@@ -33,6 +33,7 @@ class Machine::MortalKv final : public Kv {
       rows_.erase_range(begin, end);
     }
   }
+  std::unique_ptr<Kv> snapshot() override { return rows_.snapshot(); }
   void sync() override {
     if (lives()) {
       rows_.sync();

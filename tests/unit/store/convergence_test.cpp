@@ -181,6 +181,7 @@ struct History {
         Site& revoked = nodes.at(1 + random.below(3));
         nodes[0].learn_from(revoked);
         revoke_member(nodes[0].space(), revoked.store().node_id());
+        nodes[0].space().finish_work();
         keep(nodes[0].entries());
       }
     }

@@ -173,6 +173,7 @@ TEST_F(TwoNodes, RevokingKeepsWhatTheOwnerHadAndVoidsTheRest) {
   member.put("k", "accepted");
   meet();
   revoke_member(owner.space(), member.store().node_id());
+  owner.space().finish_work();
   member.put("k", "too late");
   member.erase("shared");
   bystander.learn_from(member);
@@ -237,6 +238,7 @@ class FailingKv final : public Kv {
   }
   void write(const Batch& batch) override { working().write(batch); }
   void erase_range(ByteView begin, ByteView end) override { working().erase_range(begin, end); }
+  std::unique_ptr<Kv> snapshot() override { return working().snapshot(); }
   void sync() override {}
 
   /// From then on every call fails.

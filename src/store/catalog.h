@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <shared_mutex>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "driftless/spaces.h"
+#include "store/tables.h"
+
+namespace driftless {
+
+class Space;
+
+/// Finds a store's spaces by id or by name. The store updates it after each commit that changes
+/// what it says. Any thread may call it, and none waits for more than a copy in memory.
+class Catalog {
+ public:
+  /// Only the thread that is using the store may call these two.
+  void put(const Space& space);
+  void erase(const SpaceId& id);
+
+  [[nodiscard]] std::optional<SpaceNumber> number_of(const SpaceId& id) const;
+  [[nodiscard]] std::optional<SpaceInfo> named(const std::string& name) const;
+  /// Returns the spaces whose ids, in lower-case hex, start with `digits`.
+  [[nodiscard]] std::vector<SpaceInfo> with_id_prefix(const std::string& digits) const;
+  /// Returns the spaces in the order of their names.
+  [[nodiscard]] std::vector<SpaceInfo> all() const;
+
+ private:
+  struct Item {
+    SpaceNumber number = 0;
+    SpaceInfo info;
+  };
+
+  void remove(const SpaceId& id);
+
+  mutable std::shared_mutex mutex_;
+  std::map<Bytes, Item, std::less<>> items_;       ///< By id.
+  std::set<std::pair<std::string, Bytes>> names_;  ///< Each name, with its space's id.
+};
+
+SpaceInfo describe(const Space& space);
+
+}  // namespace driftless
