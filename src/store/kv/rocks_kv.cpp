@@ -1,5 +1,4 @@
 #include <rocksdb/db.h>
-#include <rocksdb/perf_level.h>
 #include <rocksdb/snapshot.h>
 
 #include <algorithm>
@@ -12,6 +11,7 @@
 #include "store/kv/rocks_check.h"
 #include "store/kv/rocks_logs.h"
 #include "store/kv/rocks_options.h"
+#include "store/kv/rocks_thread.h"
 
 namespace driftless {
 namespace {
@@ -143,9 +143,8 @@ class RocksKv final : public Kv {
   void verify() override { check_rocks(db().VerifyChecksum(), "read"); }
 
  private:
-  /// RocksDB counts its work on each thread unless told not to, and nothing here reads the counts.
   rocksdb::DB& db() {
-    rocksdb::SetPerfLevel(rocksdb::kDisable);
+    prepare_rocks_thread();
     return *db_;
   }
 
@@ -155,13 +154,10 @@ class RocksKv final : public Kv {
     if (lock_.room() < rows.GetDataSize() + (rows.GetDataSize() / 64) + (64 * kib)) {
       fail(ErrorCode::no_space, "the disk is full; free some room on it");
     }
-    rocksdb::WriteOptions options;
-    // A batch is sorted, so each row goes in right beside the one before.
-    options.memtable_insert_hint_per_batch = true;
     const std::lock_guard one_at_a_time(write_mutex_);
-    if (logs_->broken() || !db().Write(options, &rows).ok()) {
+    if (logs_->broken() || !db().Write({}, &rows).ok()) {
       check_rocks(mend(), "write");
-      check_rocks(db_->Write(options, &rows), "write");
+      check_rocks(db_->Write({}, &rows), "write");
     }
     bytes_written_ += rows.GetDataSize();
   }

@@ -4,6 +4,7 @@
 #include <rocksdb/cache.h>
 #include <rocksdb/filter_policy.h>
 #include <rocksdb/listener.h>
+#include <rocksdb/slice_transform.h>
 #include <rocksdb/table.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -68,6 +69,9 @@ rocksdb::Options tuned_options(rocksdb::Env* files) {
   // Most lookups on the write path are for rows that do not exist yet.
   options.memtable_prefix_bloom_size_ratio = 0.05;
   options.memtable_whole_key_filtering = true;
+  // A batch is sorted, so the search for each row's place starts from the row before. An empty
+  // prefix makes that one hint serve all rows.
+  options.memtable_insert_with_hint_prefix_extractor.reset(rocksdb::NewFixedPrefixTransform(0));
   // A small node should be small on disk, and an idle one silent.
   options.allow_fallocate = false;
   options.info_log = std::make_shared<ForwardedLog>();
