@@ -14,6 +14,11 @@ constexpr std::uint8_t conflict_flag = 4;
 /// The seal key, then the leaf and two flags.
 constexpr std::size_t slot_fixed_bytes = sizeof(SealKey) + 3;
 
+/// No entry's body is empty. A slot without one has the entry's id in place of its writer.
+EntryId id_of_slot(std::string_view key, const WriterId& writer, ByteView body) {
+  return body.empty() ? id_cast<EntryId>(writer) : entry_id(key, writer, body);
+}
+
 void encode_target(Encoder& out, const Cid& target) {
   target.hash.encode(out);
   out.byte(static_cast<std::uint8_t>(codec_index(target.codec)));
@@ -81,16 +86,21 @@ Bytes KeyRow::encode() const {
   out.byte((selected ? selected_flag : 0) | (live() ? live_flag : 0) |
            (conflict() ? conflict_flag : 0));
   for (const Slot& slot : slots) {
-    Encoder body;
-    slot.entry.encode_body(body);
-    out.id(slot.entry.writer).sized(body.view()).raw({slot.seal.data(), slot.seal.size()});
+    if (apart.contains(slot.id)) {
+      out.id(slot.id).sized({});
+    } else {
+      Encoder body;
+      slot.entry.encode_body(body);
+      out.id(slot.entry.writer).sized(body.view());
+    }
+    out.raw({slot.seal.data(), slot.seal.size()});
     out.byte(static_cast<std::uint8_t>(slot.leaf)).flag(slot.resealed).flag(slot.awaited);
     out.varint(slot.seq).varint(slot.ready_seq);
   }
   return out.take();
 }
 
-KeyRow KeyRow::decode(ByteView position, ByteView bytes) {
+KeyRow KeyRow::decode(ByteView position, ByteView bytes, const EntryReader& read_apart) {
   static_assert(limits::seal_entries <= 256, "a leaf is stored as one byte");
   Decoder in(bytes, "key row");
   KeyRow row;
@@ -101,9 +111,14 @@ KeyRow KeyRow::decode(ByteView position, ByteView bytes) {
   for (Slot& slot : row.slots) {
     const auto writer = in.id<WriterId>();
     const ByteView body = in.sized();
-    Decoder body_in(body, "stored entry");
-    slot.entry = Entry::decode_body(key, writer, body_in);
-    slot.id = entry_id(key, writer, body);
+    slot.id = id_of_slot(key, writer, body);
+    if (body.empty()) {
+      slot.entry = read_apart(slot.id);
+      row.apart.insert(slot.id);
+    } else {
+      Decoder body_in(body, "stored entry");
+      slot.entry = Entry::decode_body(key, writer, body_in);
+    }
     std::ranges::copy(in.raw(slot.seal.size()), slot.seal.begin());
     slot.leaf = in.byte();
     slot.resealed = in.flag();
@@ -150,7 +165,7 @@ void RowOutline::for_each_id(const std::function<void(const EntryId&)>& visit) c
   const std::string key = key_at(position_);
   while (!in.done()) {
     const auto writer = in.id<WriterId>();
-    visit(entry_id(key, writer, in.sized()));
+    visit(id_of_slot(key, writer, in.sized()));
     in.raw(slot_fixed_bytes);
     in.varint();
     in.varint();

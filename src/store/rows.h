@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -39,9 +40,13 @@ struct Slot {
 
 /// All the slots of one key, so that one read gives its heads.
 struct KeyRow {
+  using EntryReader = std::function<Entry(const EntryId&)>;
+
   std::vector<Slot> slots;  ///< Heads first, and of those the winner.
   std::size_t head_count = 0;
   bool selected = false;  ///< Whether the heads' content is counted as selected.
+  /// The entries of which the encoded row has only the id. `Bodies` keeps the rest of them.
+  std::set<EntryId> apart;
 
   [[nodiscard]] std::span<const Slot> heads() const { return {slots.data(), head_count}; }
   /// Whether the winner is a value.
@@ -51,7 +56,7 @@ struct KeyRow {
   void find_heads();
 
   [[nodiscard]] Bytes encode() const;
-  static KeyRow decode(ByteView position, ByteView bytes);
+  static KeyRow decode(ByteView position, ByteView bytes, const EntryReader& read_apart);
 };
 
 /// A control record's row, which shares the index with the keys.

@@ -255,7 +255,7 @@ void Space::edit_key(ByteView position, const std::function<bool(KeyRow&)>& chan
   row.find_heads();
   row.selected = selects_.contains(position);
   if (row.live() != was_live || row.conflict() != was_conflict) {
-    Summary& counts = parts_->index.change_at(position);
+    FingerprintTree::Change& counts = parts_->index.change_at(position);
     counts.keys += std::uint64_t{row.live()} - std::uint64_t{was_live};
     counts.conflicts += std::uint64_t{row.conflict()} - std::uint64_t{was_conflict};
   }

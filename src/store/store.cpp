@@ -78,7 +78,7 @@ Seed Store::open_identity() {
     return Seed::from_bytes(tables_.self.get("identity").value_or(""));
   }
   const Seed seed = environment_.random.seed();
-  tables_.self.put("format", number_key(store_format));
+  tables_.self.put("format", number_key(first_format));
   tables_.self.put("identity", Bytes(seed.bytes()));
   authors_.add("default", environment_.random.seed());
   sync();

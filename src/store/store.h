@@ -15,8 +15,8 @@ namespace driftless {
 class Catalog;
 class FileLeases;
 
-/// The format of the rows that this release writes.
-constexpr std::uint64_t store_format = 1;
+/// The newest format that this release reads.
+constexpr std::uint64_t store_format = bodies_format;
 
 /// Limits on stored content, as in `Settings`. Zero means none.
 struct StorageLimits {

@@ -8,6 +8,11 @@
 
 namespace driftless {
 
+/// A new store has the first format, which every release reads. It takes the second when it first
+/// writes to a bodies table.
+constexpr std::uint64_t first_format = 1;
+constexpr std::uint64_t bodies_format = 2;
+
 /// A space's local number: shorter than its id, and never used twice.
 using SpaceNumber = std::uint32_t;
 
@@ -41,6 +46,7 @@ struct SpaceTables {
 
   Table totals;       ///< One row: `Totals`.
   Table index;        ///< Position: `KeyRow` or `RecordRow`.
+  Table bodies;       ///< Entry id: the writer and the body, if the key row leaves them out.
   Table key_tree;     ///< The fingerprint tree over the keys; see `FingerprintTree`.
   Table record_tree;  ///< The same over the control records.
   Table feed;         ///< Seq: `FeedRow`.
@@ -59,11 +65,13 @@ struct SpaceTables {
   Table peers;        ///< Node id: `PeerRow`.
   Table lent_files;   ///< A lent blob's hash: the path and `FileStat` of each of its files.
   Table voided;       ///< Position: the ids of voided heads that may come back re-sealed.
+  Table format;       ///< One row: the node's "format", which a space's write may have to raise.
 
  private:
   SpaceTables(Database& db, const Bytes& prefix)
       : totals(db, prefix + 'z'),
         index(db, prefix + 'k'),
+        bodies(db, prefix + 'b'),
         key_tree(db, prefix + 't'),
         record_tree(db, prefix + 'T'),
         feed(db, prefix + 'f'),
@@ -81,7 +89,8 @@ struct SpaceTables {
         voiding(db, prefix + 'v'),
         peers(db, prefix + 'p'),
         lent_files(db, prefix + 'o'),
-        voided(db, prefix + 'V') {}
+        voided(db, prefix + 'V'),
+        format(db, row_prefix(0) + "iformat") {}
 };
 
 }  // namespace driftless

@@ -15,7 +15,8 @@ void KeyPages::next(const Space& space, const Visit& visit, std::size_t rows) {
       }
       return rows > 0;
     };
-    space.index().scan(range, each, direction_);
+    skips_deleted_ ? space.index().scan_live(range, each, direction_)
+                   : space.index().scan(range, each, direction_);
     left_.remove(passed);
   }
 }

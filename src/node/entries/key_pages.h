@@ -17,6 +17,9 @@ class KeyPages {
            Direction direction = Direction::forward)
       : driver_(driver), space_(space), left_(std::move(ranges)), direction_(direction) {}
 
+  /// Leaves out the keys whose winner is a tombstone, mostly without reading them.
+  void skip_deleted() { skips_deleted_ = true; }
+
   [[nodiscard]] bool done() const { return left_.empty(); }
   /// Visits up to `rows` keys in a new snapshot, from which blobs may be opened.
   void next(const Visit& visit, std::size_t rows = limits::rows_per_lock) {
@@ -30,6 +33,7 @@ class KeyPages {
   SpaceId space_;
   Ranges left_;
   Direction direction_;
+  bool skips_deleted_ = false;
 };
 
 }  // namespace driftless

@@ -114,6 +114,10 @@ void list_entries(Driver& driver, SpaceId space, const Query& query,
   KeyPages pages(driver, space,
                  query.conflicts ? around_conflicts(listed.index(), ranges) : std::move(ranges),
                  query.reverse ? Direction::backward : Direction::forward);
+  // An author's value is listed even under another author's tombstone.
+  if (!query.deleted && (query.heads || !query.author)) {
+    pages.skip_deleted();
+  }
   std::uint64_t to_skip = query.offset;
   std::uint64_t to_give = query.limit.value_or(UINT64_MAX);
   std::vector<EntryInfo> page;

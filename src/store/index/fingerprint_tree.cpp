@@ -17,6 +17,17 @@ void add_row(Summary& summary, const RowOutline& row) {
   summary.conflicts += row.conflict() ? 1 : 0;
 }
 
+Summary summary_of_change(const FingerprintTree::Change& change) {
+  Summary summary{.keys = change.keys, .conflicts = change.conflicts};
+  for (const EntryId& id : change.added) {
+    summary.add(id);
+  }
+  for (const EntryId& id : change.removed) {
+    summary.remove(id);
+  }
+  return summary;
+}
+
 Range overlap(const Range& a, const Range& b) {
   return {std::max(a.begin, b.begin), std::min(a.end, b.end)};
 }
@@ -34,6 +45,14 @@ struct FingerprintTree::Cutter {
   [[nodiscard]] bool due_within(std::uint64_t entries) const {
     return cuts.size() < most && passed + entries >= (cuts.size() + 1) * stride;
   }
+};
+
+struct FingerprintTree::LiveScan {
+  const Range& range;
+  const RowVisitor& visit;
+  Direction direction;
+  std::uint64_t met = 0;
+  bool stopped = false;
 };
 
 FingerprintTree::FingerprintTree(Table table, Table index, Range domain)
@@ -117,7 +136,43 @@ void FingerprintTree::cut_between_rows(Cutter& cutter) const {
   });
 }
 
-Summary& FingerprintTree::change_at(ByteView position) {
+void FingerprintTree::scan_live(const Range& range, const RowVisitor& visit,
+                                Direction direction) const {
+  LiveScan scan{range, visit, direction};
+  scan_live_under(root(), scan);
+}
+
+void FingerprintTree::scan_live_under(const Place& place, LiveScan& scan) const {
+  const Range shared = overlap(place.range, scan.range);
+  if (shared.empty()) {
+    return;
+  }
+  trim_cache();
+  const std::uint64_t all_met = scan.met + summary_of(place.number).keys;
+  const auto goes_on = [&] { return !scan.stopped && scan.met < all_met; };
+  if (!goes_on()) {
+    return;
+  }
+  if (place.height == 0) {
+    const auto each = [&](ByteView position, ByteView row) {
+      if (RowOutline(position, row).live()) {
+        ++scan.met;
+        scan.stopped = !scan.visit(position, row);
+      }
+      return goes_on();
+    };
+    index_.scan(shared, each, scan.direction);
+    return;
+  }
+  const std::size_t first = child_at(place, shared.begin);
+  const std::size_t last = child_at(place, shared.end);
+  for (std::size_t i = 0; first + i <= last && goes_on(); ++i) {
+    scan_live_under(child(place, scan.direction == Direction::forward ? first + i : last - i),
+                    scan);
+  }
+}
+
+FingerprintTree::Change& FingerprintTree::change_at(ByteView position) {
   if (auto leaf = pending_.upper_bound(position);
       leaf != pending_.begin() && position < (--leaf)->second.end) {
     return leaf->second.change;
@@ -134,7 +189,8 @@ Summary& FingerprintTree::change_at(ByteView position) {
 void FingerprintTree::flush() {
   const Number numbered = last_number_;
   for (const auto& [position, pending] : std::exchange(pending_, {})) {
-    std::vector<Child> siblings = apply(root(), position, pending.change);
+    Summary gain;
+    std::vector<Child> siblings = apply(root(), position, pending.change, gain);
     while (!siblings.empty()) {
       siblings.insert(siblings.begin(), {domain_.begin, root_});
       root_ = ++last_number_;
@@ -162,14 +218,14 @@ void FingerprintTree::flush() {
 }
 
 std::vector<FingerprintTree::Child> FingerprintTree::apply(const Place& place, ByteView position,
-                                                           const Summary& change) {
-  const std::uint64_t entries = (summary_of(place.number) += change).entries;
+                                                           const Change& change, Summary& gain) {
   dirty_summaries_.insert(place.number);
   if (place.height == 0) {
-    return entries > 2 * limits::tree_leaf_entries ? split_leaf(place) : std::vector<Child>();
+    return apply_to_leaf(place, change, gain);
   }
   const std::size_t index = child_at(place, position);
-  const std::vector<Child> siblings = apply(child(place, index), position, change);
+  const std::vector<Child> siblings = apply(child(place, index), position, change, gain);
+  summary_of(place.number) += gain;
   if (siblings.empty()) {
     return {};
   }
@@ -177,6 +233,25 @@ std::vector<FingerprintTree::Child> FingerprintTree::apply(const Place& place, B
   all.insert(all.begin() + static_cast<std::ptrdiff_t>(index + 1), siblings.begin(),
              siblings.end());
   return split_inner(place.number);
+}
+
+std::vector<FingerprintTree::Child> FingerprintTree::apply_to_leaf(const Place& leaf,
+                                                                   const Change& change,
+                                                                   Summary& gain) {
+  Summary& summary = summary_of(leaf.number);
+  const std::uint64_t entries = summary.entries + change.added.size() - change.removed.size();
+  if (entries <= 2 * limits::tree_leaf_entries && !change.recount) {
+    gain += summary_of_change(change);
+    summary += gain;
+    return {};
+  }
+  gain -= summary;
+  std::vector<Child> siblings = split_leaf(leaf);
+  gain += summary_of(leaf.number);
+  for (const Child& sibling : siblings) {
+    gain += summary_of(sibling.number);
+  }
+  return siblings;
 }
 
 std::vector<FingerprintTree::Child> FingerprintTree::split_leaf(const Place& leaf) {

@@ -19,6 +19,19 @@ namespace driftless {
 /// only a revocation removes an entry without putting another in its place.
 class FingerprintTree {
  public:
+  /// What a transaction does to one leaf. The ids are summed only at its end, because a leaf that
+  /// splits is summed from its rows anyway. The counts wrap around, as in `Summary`.
+  struct Change {
+    std::vector<EntryId> added;
+    std::vector<EntryId> removed;
+    std::uint64_t keys = 0;
+    std::uint64_t conflicts = 0;
+    bool recount = false;  ///< The leaf is to be summed from its rows, whatever its size.
+
+    void add(const EntryId& id) { added.push_back(id); }
+    void remove(const EntryId& id) { removed.push_back(id); }
+  };
+
   FingerprintTree(Table table, Table index, Range domain);
 
   /// Returns the summary of the part of `range` that is in the domain. No change may be pending.
@@ -26,9 +39,12 @@ class FingerprintTree {
   /// Up to `ways - 1` rising positions inside `range` that divide its `entries` about evenly.
   [[nodiscard]] std::vector<Position> cuts(const Range& range, std::uint64_t entries,
                                            std::size_t ways) const;
+  /// Visits the index rows of the live keys in `range`. It reads nothing under a node that counts
+  /// none, and leaves a node once it has met them all. No change may be pending.
+  void scan_live(const Range& range, const RowVisitor& visit, Direction direction) const;
 
-  /// Returns the summary to which this transaction's changes at `position` are to be added.
-  Summary& change_at(ByteView position);
+  /// Returns where to note this transaction's changes at `position`.
+  Change& change_at(ByteView position);
   /// Writes the changes, each node once. The index rows must have been written.
   void flush();
 
@@ -45,6 +61,7 @@ class FingerprintTree {
     Range range;
   };
   struct Cutter;
+  struct LiveScan;
 
   [[nodiscard]] Place root() const { return {root_, height_, domain_}; }
   [[nodiscard]] Place child(const Place& parent, std::size_t index) const;
@@ -56,9 +73,13 @@ class FingerprintTree {
   void fold(const Place& place, const Range& range, Summary& total) const;
   void cut_between_leaves(const Place& place, Cutter& cutter) const;
   void cut_between_rows(Cutter& cutter) const;
+  void scan_live_under(const Place& place, LiveScan& scan) const;
 
-  /// These return the new right siblings of a node that had to split.
-  std::vector<Child> apply(const Place& place, ByteView position, const Summary& change);
+  /// These return the new right siblings of a node that had to split. The first two also add to
+  /// `gain` what the change adds to the summary of each node above.
+  std::vector<Child> apply(const Place& place, ByteView position, const Change& change,
+                           Summary& gain);
+  std::vector<Child> apply_to_leaf(const Place& leaf, const Change& change, Summary& gain);
   std::vector<Child> split_leaf(const Place& leaf);
   std::vector<Child> split_inner(Number number);
   Summary& reset_summary(Number number);
@@ -78,7 +99,7 @@ class FingerprintTree {
 
   struct Pending {
     Position end;
-    Summary change;
+    Change change;
   };
   std::map<Position, Pending, std::less<>> pending_;  ///< By the first position of the leaf.
 };

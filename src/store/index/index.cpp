@@ -4,12 +4,13 @@ namespace driftless {
 
 Index::Index(SpaceState& state)
     : table_(state.tables.index),
+      bodies_(state.tables),
       keys_(state.tables.key_tree, table_, key_space()),
       records_(state.tables.record_tree, table_, control_range()) {}
 
 KeyRow Index::row(ByteView position) const {
-  const auto bytes = table_.get(position);
-  return bytes ? KeyRow::decode(position, *bytes) : KeyRow();
+  const auto bytes = key_rows_.get(position);
+  return bytes ? decode(position, *bytes) : KeyRow();
 }
 
 std::optional<RecordRow> Index::record(ByteView position) const {
@@ -17,13 +18,19 @@ std::optional<RecordRow> Index::record(ByteView position) const {
   return bytes ? std::optional(RecordRow::decode(*bytes)) : std::nullopt;
 }
 
-void Index::scan(const Range& range, const std::function<bool(ByteView, KeyRow&)>& visit,
-                 Direction direction) const {
-  const auto decoded = [&](ByteView position, ByteView bytes) {
-    KeyRow row = KeyRow::decode(position, bytes);
+RowVisitor Index::decoding(const KeyVisitor& visit) const {
+  return [this, &visit](ByteView position, ByteView bytes) {
+    KeyRow row = decode(position, bytes);
     return visit(position, row);
   };
-  table_.scan(range, decoded, direction);
+}
+
+void Index::scan(const Range& range, const KeyVisitor& visit, Direction direction) const {
+  table_.scan(range, decoding(visit), direction);
+}
+
+void Index::scan_live(const Range& range, const KeyVisitor& visit, Direction direction) const {
+  keys_.scan_live(range, decoding(visit), direction);
 }
 
 void Index::scan_encoded(const Range& range, const RowVisitor& visit) const {
@@ -45,7 +52,9 @@ std::vector<Position> Index::cuts(const Range& range, std::uint64_t entries,
   return tree_of(range).cuts(range, entries, ways);
 }
 
-void Index::put(ByteView position, const KeyRow& row) {
+void Index::put(ByteView position, KeyRow& row) {
+  key_rows_.forget(position);
+  bodies_.update(row);
   if (row.slots.empty()) {
     table_.erase(position);
   } else {
@@ -53,12 +62,13 @@ void Index::put(ByteView position, const KeyRow& row) {
   }
 }
 
-Summary& Index::change_at(ByteView position) { return keys_.change_at(position); }
+FingerprintTree::Change& Index::change_at(ByteView position) { return keys_.change_at(position); }
 
 void Index::put_record(ByteView position, const RecordRow& row,
                        const std::optional<RecordRow>& replaced) {
+  key_rows_.forget(position);
   table_.put(position, row.encode());
-  Summary& change = records_.change_at(position);
+  FingerprintTree::Change& change = records_.change_at(position);
   change.add(id_cast<EntryId>(row.id));
   if (replaced) {
     change.remove(id_cast<EntryId>(replaced->id));

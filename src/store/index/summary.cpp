@@ -26,6 +26,13 @@ void add_lanes(Lanes& sum, const Lanes terms) {
   }
 }
 
+Lanes negated(Lanes lanes) {
+  for (auto& lane : lanes) {
+    lane = static_cast<std::uint16_t>(-lane);
+  }
+  return lanes;
+}
+
 ByteView bytes_of(const Lanes& lanes) {
   return {reinterpret_cast<const char*>(lanes.data()), sizeof lanes};
 }
@@ -39,11 +46,7 @@ void Summary::add(const EntryId& id) {
 
 void Summary::remove(const EntryId& id) {
   --entries;
-  Lanes negated = lanes_of(id);
-  for (auto& lane : negated) {
-    lane = static_cast<std::uint16_t>(-lane);
-  }
-  add_lanes(sum, negated);
+  add_lanes(sum, negated(lanes_of(id)));
 }
 
 Summary& Summary::operator+=(const Summary& other) {
@@ -51,6 +54,14 @@ Summary& Summary::operator+=(const Summary& other) {
   keys += other.keys;
   conflicts += other.conflicts;
   add_lanes(sum, other.sum);
+  return *this;
+}
+
+Summary& Summary::operator-=(const Summary& other) {
+  entries -= other.entries;
+  keys -= other.keys;
+  conflicts -= other.conflicts;
+  add_lanes(sum, negated(other.sum));
   return *this;
 }
 

@@ -20,6 +20,7 @@ struct Summary {
   void add(const EntryId& id);
   void remove(const EntryId& id);
   Summary& operator+=(const Summary& other);
+  Summary& operator-=(const Summary& other);
 
   /// Returns a hash of the salt, the count of entries and the sum.
   [[nodiscard]] Digest fingerprint(const Digest& salt = {}) const;

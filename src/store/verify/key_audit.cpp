@@ -61,6 +61,7 @@ class KeyAudit {
       audit_key(position, bytes);
       return true;
     });
+    audit_bodies();
     audit_seals();
     return std::move(references_);
   }
@@ -75,14 +76,26 @@ class KeyAudit {
   void audit_key(ByteView position, ByteView bytes) {
     const std::size_t problems = audit_.count();
     const std::string key = key_at(position);
-    KeyRow row = decoded<KeyRow>(bytes, position).value_or(KeyRow());
+    // A lost body costs only its own entry.
+    const auto read_apart = [&](const EntryId& id) {
+      return unless_corrupt([&] { return bodies_.read(position, id); }).value_or(Entry());
+    };
+    KeyRow row = unless_corrupt([&] {
+                   return KeyRow::decode(position, bytes, read_apart);
+                 }).value_or(KeyRow());
     std::vector<Slot> slots = std::exchange(row.slots, {});
     for (Slot& slot : slots) {
-      if (const char* const fault = take_slot(position, slot)) {
+      const bool apart = row.apart.contains(slot.id);
+      if (const char* const fault = apart && slot.entry.id() != slot.id
+                                        ? "its body is lost or damaged"
+                                        : take_slot(position, slot)) {
         audit_.report(fmt::format("an entry for {} must go: {}", in_quotes(key), fault));
-      } else {
-        row.slots.push_back(std::move(slot));
+        continue;
       }
+      if (apart) {
+        body_rows_.allow(slot.id.bytes());
+      }
+      row.slots.push_back(std::move(slot));
     }
     order_slots(row);
     row.selected = space_.selects().contains(position);
@@ -169,6 +182,14 @@ class KeyAudit {
     }
   }
 
+  void audit_bodies() {
+    body_rows_.reject_others();
+    if (!audit_.tables.bodies.first(1).empty() && !bodies_.format_allows()) {
+      audit_.report("the store's format is too low for its bodies table");
+      audit_.correct(audit_.tables.format, "", number_key(bodies_format));
+    }
+  }
+
   void audit_seals() {
     ExpectedRows seals(audit_, audit_.tables.seals, "seal");
     ExpectedRows counts(audit_, audit_.tables.seal_uses, "seal use");
@@ -192,6 +213,8 @@ class KeyAudit {
   SpaceAudit& audit_;
   const Space& space_;
   bool member_;
+  const Bodies bodies_{audit_.tables};
+  ExpectedRows body_rows_{audit_, audit_.tables.bodies, "body"};
   std::map<Bytes, SealUse> uses_;
   std::map<Bytes, SealRow> seals_;
   std::vector<Reference> references_;

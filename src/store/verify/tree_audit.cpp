@@ -7,14 +7,15 @@
 namespace driftless {
 namespace {
 
-Summary fold_index(const Table& index, const Range& range) {
+Summary fold_index(const SpaceTables& tables, const Range& range) {
+  const Bodies bodies(tables);
   Summary summary;
-  index.scan(range, [&](ByteView position, ByteView bytes) {
+  tables.index.scan(range, [&](ByteView position, ByteView bytes) {
     if (is_control(position)) {
       if (const auto record = decoded<RecordRow>(bytes)) {
         summary.add(id_cast<EntryId>(record->id));
       }
-    } else if (const auto row = decoded<KeyRow>(bytes, position)) {
+    } else if (const auto row = unless_corrupt([&] { return bodies.decode(position, bytes); })) {
       for (const Slot& slot : row->slots) {
         summary.add(slot.id);
       }
@@ -50,7 +51,7 @@ class TreeAudit {
       fail(ErrorCode::corrupt, "tree node {} is misnumbered or out of order", number);
     }
     const Summary summary =
-        height == 0 ? fold_index(audit_.tables.index, range) : walk_children(number, height, range);
+        height == 0 ? fold_index(audit_.tables, range) : walk_children(number, height, range);
     // A tree that was never written to has no rows.
     const Bytes key = 's' + number_key(number);
     if (summary.entries > 0 || table_.get(key)) {
@@ -91,7 +92,7 @@ void rebuild(Table table, const Table& index, const Range& domain) {
     table.erase(key);
   }
   FingerprintTree tree(table, index, domain);
-  tree.change_at(domain.begin) = fold_index(index, domain);
+  tree.change_at(domain.begin).recount = true;
   tree.flush();
 }
 

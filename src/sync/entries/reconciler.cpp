@@ -166,7 +166,7 @@ bool Reconciler::send_entries(Item& item, ParcelBuilder& parcel, std::size_t bud
       }
       return !full;
     }
-    for (Slot& slot : KeyRow::decode(position, row).slots) {
+    for (Slot& slot : peer_.space.index().decode(position, row).slots) {
       if (should_send(slot.id)) {
         parcel.add(std::move(slot));
       }

@@ -26,7 +26,13 @@ TEST(GoldenRows, Index) {
   slot.seal.fill('\xcc');
   const std::string hex = "010101" + aa + "0405000000" + std::string(32, 'c') + "030100ac0209";
   EXPECT_EQ(to_hex(KeyRow{{slot}, 1, true}.encode()), hex);
-  EXPECT_EQ(to_hex(KeyRow::decode(position_of("k"), from_hex(hex)).encode()), hex);
+  EXPECT_EQ(to_hex(KeyRow::decode(position_of("k"), from_hex(hex), {}).encode()), hex);
+
+  slot.id = filled<EntryId>(0xbb);
+  const std::string apart = "010101" + bb + "00" + std::string(32, 'c') + "030100ac0209";
+  const auto read_apart = [&](const EntryId&) { return slot.entry; };
+  EXPECT_EQ(to_hex(KeyRow{{slot}, 1, true, {slot.id}}.encode()), apart);
+  EXPECT_EQ(to_hex(KeyRow::decode(position_of("k"), from_hex(apart), read_apart).encode()), apart);
 
   slot.entry.cid = Cid::plain(blake3(""));
   EXPECT_EQ(to_hex((KeyRow{{slot, {}}, 2}.encode().substr(0, 3))), "020206");

@@ -299,7 +299,7 @@ TEST(Store, RefusesANewerFormat) {
   Site site(1);
   site.store().tables().self.put("format", number_key(store_format + 1));
   site.store().database().commit();
-  EXPECT_REFUSED(failed, "has format 2, and this release reads formats up to 1", site.reopen());
+  EXPECT_REFUSED(failed, "has format 3, and this release reads formats up to 2", site.reopen());
 }
 
 TEST(Store, IsOpenOnlyOnceAtATimeAndKeepsItsIdentity) {
