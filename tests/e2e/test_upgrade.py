@@ -283,6 +283,46 @@ def test_changes_made_during_an_upgrade_are_synced_and_no_others(used, upgraded)
     assert all(device.node.json("verify")["ok"] for device in used)
 
 
+def test_a_key_with_many_writers_is_taken_over_and_then_bars_the_released_binary(cluster, released):
+    a = cluster.daemon("a", binary=released)
+    a.run("space", "create", SPACE)
+    authors = [f"writer-{number}" for number in range(34)]
+    for author in authors:
+        a.run("author", "create", author)
+        a.put(SPACE, "key", author, "--author", author)
+    a.kill()
+
+    a.binary = BINARY
+    a.start()
+    assert a.json("verify")["ok"]
+    a.put(SPACE, "key", "after", "--author", authors[0])
+    a.kill()
+    a.start()
+    assert a.json("verify")["ok"]
+    assert a.get(SPACE, "key") == b"after"
+    assert a.get(SPACE, "key", "--author", authors[1]) == authors[1].encode()
+
+    old = cluster.node("old", binary=released)
+    old.join(a.invite(SPACE))
+    assert converged(SPACE, a, old)
+    a.stop()
+    a.binary = released
+    assert "upgrade driftless" in a.run("ls", SPACE, code=1).stderr.decode()
+
+
+def test_strangers_reconcile_overwrites_whichever_of_them_dials(cluster, binaries):
+    a = cluster.daemon("a", binary=binaries[0])
+    b = cluster.node("b", binary=binaries[1])
+    a.run("space", "create", SPACE)
+    a.batch(SPACE, {f"key{number}": "first" for number in range(3000)})
+    b.join(a.invite(SPACE, "--write"))
+    for value in ("second", "third"):
+        for node, first in ((a, 0), (b, 50)):
+            node.batch(SPACE, {f"key{number}": value for number in range(first, 3000, 100)})
+        assert b.json("sync", SPACE, "--no-cursor")["rounds"] > 2
+        assert converged(SPACE, a, b)
+
+
 def test_the_released_binary_opens_a_store_that_todays_has_written(cluster, released):
     a = share(cluster.daemon("a"), values("file"))
     b = join(cluster, "b", a)

@@ -41,6 +41,7 @@ void Reconciler::receive(const wire::Reconcile& message) {
   expect(message.level() < limits::reconcile_levels, "its ranges go too deep");
   started_ = true;
   peer_has_more_ = message.more();
+  peer_takes_versions_ = message.takes_versions();
   peer_.admit(message.parcel());
   if (message.answered() > 0) {
     const auto asked = levels_.find(message.level() - 1);
@@ -127,6 +128,7 @@ void Reconciler::send_frame(std::uint32_t number, Level& level) {
   message.set_parcel(peer_.dispatch(parcel));
   message.set_answered(answered);
   message.set_more(busy());
+  message.set_takes_versions(true);
   peer_.channel.send(frame);
 }
 
@@ -141,8 +143,35 @@ bool Reconciler::answer(Item& item, Level& level, ParcelBuilder& parcel, std::si
   if (!send_entries(item, parcel, budget)) {
     return false;
   }
-  if (item.kind == Item::Kind::ids && !item.values.empty()) {
-    level.to_send.push_back({Item::Kind::need, {item.first, item.range.end}, item.values});
+  const Range whole{item.first, item.range.end};
+  if (!item.successors.empty()) {
+    level.to_send.push_back({Item::Kind::replace, whole, item.successors});
+  }
+  if (item.values.empty() || item.kind == Item::Kind::need) {
+    return true;
+  }
+  // An unknown successor means that the peer held back an entry which may still be needed here.
+  level.to_send.push_back(item.kind == Item::Kind::replace
+                              ? list_ids(whole)
+                              : Item{Item::Kind::need, whole, item.values});
+  return true;
+}
+
+bool Reconciler::calls_for(Item& item, std::uint64_t id, const Slot* slot) const {
+  if (item.kind == Item::Kind::replace) {
+    return slot != nullptr && item.values.erase(successor(id, slot->entry)) > 0;
+  }
+  const bool listed = item.values.erase(id) > 0;
+  if (listed || item.kind == Item::Kind::need) {
+    return listed && item.kind == Item::Kind::need;
+  }
+  // Under the owner's seal, an entry can take the slot of a later one.
+  if (item.kind == Item::Kind::versions && slot != nullptr && !slot->resealed) {
+    if (const auto later = item.versions.later_than(slot_tag(slot->entry), slot->entry.timestamp)) {
+      item.values.erase(*later);
+      item.successors.insert(successor(*later, slot->entry));
+      return false;
+    }
   }
   return true;
 }
@@ -154,11 +183,10 @@ bool Reconciler::send_entries(Item& item, ParcelBuilder& parcel, std::size_t bud
       item.range.begin = position;
       item.passed.clear();
     }
-    const auto should_send = [&](const EntryId& id) {
+    const auto should_send = [&](const EntryId& id, const Slot* slot = nullptr) {
       const std::uint64_t value = short_id(id);
       full = parcel.bytes() >= budget;
-      return !full && item.passed.insert(value).second &&
-             (item.values.erase(value) > 0) == (item.kind == Item::Kind::need);
+      return !full && item.passed.insert(value).second && calls_for(item, value, slot);
     };
     if (is_control(position)) {
       if (RecordRow record = RecordRow::decode(row); should_send(id_cast<EntryId>(record.id))) {
@@ -167,7 +195,7 @@ bool Reconciler::send_entries(Item& item, ParcelBuilder& parcel, std::size_t bud
       return !full;
     }
     for (Slot& slot : peer_.space.index().decode(position, row).slots) {
-      if (should_send(slot.id)) {
+      if (should_send(slot.id, &slot)) {
         parcel.add(std::move(slot));
       }
     }
@@ -192,14 +220,9 @@ void Reconciler::describe(const Range& range, std::uint64_t entries, std::size_t
     cuts = parts.size() > 1 ? std::vector{first.end} : index.cuts(first, entries, ways);
   }
   if (cuts.empty()) {
-    Item item{.kind = Item::Kind::ids, .range = range};
-    for (const Range& part : parts) {
-      index.scan_encoded(part, [&](ByteView position, ByteView row) {
-        RowOutline(position, row).for_each_id([&](auto& id) { item.values.insert(short_id(id)); });
-        return true;
-      });
-    }
-    level.to_send.push_back(std::move(item));
+    const bool versions =
+        peer_takes_versions_ && entries <= limits::reconcile_ids && !is_control(range.begin);
+    level.to_send.push_back(versions ? list_versions(range) : list_ids(range));
     return;
   }
   cuts.push_back(range.end);
@@ -209,6 +232,31 @@ void Reconciler::describe(const Range& range, std::uint64_t entries, std::size_t
     const std::uint64_t value = fingerprint(index.summary(within(part)));
     level.to_send.push_back({.range = std::move(part), .values = {value}});
   }
+}
+
+Reconciler::Item Reconciler::list_ids(const Range& range) const {
+  Item item{.kind = Item::Kind::ids, .range = range};
+  for (const Range& part : within(range)) {
+    peer_.space.index().scan_encoded(part, [&](ByteView position, ByteView row) {
+      RowOutline(position, row).for_each_id([&](auto& id) { item.values.insert(short_id(id)); });
+      return true;
+    });
+  }
+  return item;
+}
+
+Reconciler::Item Reconciler::list_versions(const Range& range) const {
+  std::vector<Version> versions;
+  for (const Range& part : within(range)) {
+    peer_.space.index().scan(part, [&](ByteView, const KeyRow& row) {
+      for (const Slot& slot : row.slots) {
+        versions.push_back({slot_tag(slot.entry), slot.entry.timestamp, short_id(slot.id)});
+      }
+      return true;
+    });
+  }
+  return {
+      .kind = Item::Kind::versions, .range = range, .versions = VersionList(std::move(versions))};
 }
 
 Ranges Reconciler::within(const Range& range) const {
@@ -226,6 +274,14 @@ std::uint64_t Reconciler::short_id(const EntryId& id) const {
   return short_hash(peer_.salt, id.bytes());
 }
 
+std::uint16_t Reconciler::slot_tag(const Entry& entry) const {
+  return static_cast<std::uint16_t>(successor(0, entry));
+}
+
+std::uint64_t Reconciler::successor(std::uint64_t id, const Entry& entry) const {
+  return short_hash(peer_.salt, Encoder().fixed64(id).id(entry.writer).raw(entry.key).view());
+}
+
 void Reconciler::encode(const Item& item, Position& previous, Encoder& out) {
   const bool adjoining = item.range.begin == previous;
   out.byte(static_cast<std::uint8_t>(item.kind) | (adjoining ? adjoins : 0));
@@ -233,7 +289,9 @@ void Reconciler::encode(const Item& item, Position& previous, Encoder& out) {
     out.after(previous, item.range.begin);
   }
   out.after(item.range.begin, item.range.end);
-  if (item.kind != Item::Kind::fingerprint) {
+  if (item.kind == Item::Kind::versions) {
+    item.versions.encode(out);
+  } else if (item.kind != Item::Kind::fingerprint) {
     out.varint(item.values.size());
   }
   for (const std::uint64_t value : item.values) {
@@ -247,9 +305,14 @@ Reconciler::Item Reconciler::decode(Position& previous, Decoder& in) {
   Item item{.kind = static_cast<Item::Kind>(head & ~adjoins)};
   item.first = item.range.begin = (head & adjoins) != 0 ? previous : in.after(previous);
   previous = item.range.end = in.after(item.range.begin);
-  if (item.kind > Item::Kind::need || item.range.empty() ||
-      std::max(item.first.size(), previous.size()) > limits::position_bytes) {
+  if ((item.kind > Item::Kind::versions && item.kind != Item::Kind::replace) ||
+      item.range.empty() || std::max(item.first.size(), previous.size()) > limits::position_bytes) {
     in.refuse("a range is empty, too long or of an unknown kind");
+  }
+  if (item.kind == Item::Kind::versions) {
+    item.versions = VersionList::decode(in);
+    item.values = item.versions.ids();
+    return item;
   }
   for (std::size_t left = item.kind == Item::Kind::fingerprint ? 1 : in.count(); left > 0; --left) {
     item.values.insert(in.fixed64());
