@@ -103,6 +103,7 @@ wire::Start Comparison::plan(const wire::State& mine, const wire::Hello& hello,
 }
 
 void Comparison::begin(const wire::Start& start, const wire::State& theirs) {
+  peer_.stated_feed = {theirs.epoch(), theirs.seq()};
   if (start.equal()) {
     stage_ = Stage::synced;
   } else if (!replays_entries(start.dialler_replay()) &&

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <list>
 
 #include "sync/entries/recent_entries.h"
 #include "sync/session/peer.h"
@@ -49,8 +50,8 @@ class Follower {
   std::deque<Announcement> announced_;  ///< From number `settled_` on.
   std::uint64_t settled_ = 0;
   std::uint64_t acknowledged_ = 0;
-  std::deque<std::uint64_t> pulled_;
-  std::deque<Mark> marks_;
+  std::list<std::uint64_t> pulled_;
+  std::list<Mark> marks_;
   Mark reached_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <list>
 
 #include "sync/session/peer.h"
 
@@ -61,8 +62,8 @@ class Publisher {
 
   std::deque<Announcement> announced_;  ///< From number `acknowledged_` on.
   std::uint64_t acknowledged_ = 0;
-  std::deque<Announcement> pulls_;
-  std::deque<Barrier> barriers_;
+  std::list<Announcement> pulls_;
+  std::list<Barrier> barriers_;
   bool voiding_ = false;  ///< The barriers wait for a revocation to be carried out.
 };
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <list>
 #include <map>
 #include <unordered_set>
 
@@ -31,7 +31,7 @@ class RecentEntries {
   };
 
   std::unordered_set<AnnouncedId, Hasher> recent_;
-  std::deque<AnnouncedId> order_;
+  std::list<AnnouncedId> order_;
   std::map<AnnouncedId, Instant> claims_;
 };
 

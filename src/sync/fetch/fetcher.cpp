@@ -208,7 +208,7 @@ void Fetcher::request_content(RemoteProvider& provider, std::uint64_t window, In
   }
 }
 
-void Fetcher::request_wholes(RemoteProvider& provider, std::deque<Hash>& ready,
+void Fetcher::request_wholes(RemoteProvider& provider, std::list<Hash>& ready,
                              std::uint64_t window) {
   for (std::vector<Hash> hashes; !(hashes = claim(provider, ready, window)).empty();) {
     Encoder packed;
@@ -235,7 +235,7 @@ void Fetcher::request_walk(RemoteProvider& provider, std::uint64_t window) {
   }
 }
 
-std::vector<Hash> Fetcher::claim(RemoteProvider& provider, std::deque<Hash>& ready,
+std::vector<Hash> Fetcher::claim(RemoteProvider& provider, std::list<Hash>& ready,
                                  std::uint64_t window) {
   std::vector<Hash> claimed;
   for (;

@@ -37,11 +37,11 @@ class Fetcher {
   /// Goes on from where a walk ended, once its blocks are held.
   void follow_walk(RemoteProvider& provider);
   void request_content(RemoteProvider& provider, std::uint64_t window, Instant now);
-  void request_wholes(RemoteProvider& provider, std::deque<Hash>& ready, std::uint64_t window);
+  void request_wholes(RemoteProvider& provider, std::list<Hash>& ready, std::uint64_t window);
   void request_walk(RemoteProvider& provider, std::uint64_t window);
   /// Takes offers off `ready` that nobody is sending, and records them as requested. Those
   /// that are to come in slices are requested here, and the others are returned.
-  std::vector<Hash> claim(RemoteProvider& provider, std::deque<Hash>& ready, std::uint64_t window);
+  std::vector<Hash> claim(RemoteProvider& provider, std::list<Hash>& ready, std::uint64_t window);
   /// Returns false if the window filled up before all that is free was requested.
   bool request_ranges(RemoteProvider& provider, const Hash& hash, std::uint64_t window,
                       Instant now);

@@ -16,6 +16,9 @@ void OfferTable::add(Peer& peer, WantNumber refused) {
   }
   RemoteProvider& provider =
       providers.try_emplace(peer.channel.id(), peer, refused, std::move(before)).first->second;
+  if (const auto earlier = refusals_.extract(peer.node)) {
+    provider.want_sender.recall(earlier.mapped());
+  }
   for (const auto& [hash, task] : demands_) {
     provider.want_sender.demand(hash);
   }
@@ -29,6 +32,9 @@ void OfferTable::remove(ConnectionId session) {
   RemoteProvider& provider = found->second;
   if (auto link = provider.hand_over()) {
     short_links_.insert_or_assign(provider.peer.node, std::move(*link));
+  }
+  if (const auto refusals = provider.want_sender.refusals(provider.offers)) {
+    refusals_.insert_or_assign(provider.peer.node, *refusals);
   }
   walker.end(provider);
   while (!provider.offers.empty()) {

@@ -78,6 +78,7 @@ class OfferTable {
   std::multimap<Hash, std::weak_ptr<DemandTask>> demands_;
   std::map<NodeId, Ban> banned_;
   std::map<NodeId, ShortLink> short_links_;
+  std::map<NodeId, Refusals> refusals_;
 };
 
 }  // namespace driftless

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <list>
 #include <map>
 #include <set>
 #include <tuple>
@@ -68,8 +68,8 @@ class RemoteProvider {
   WantSender want_sender;
   Offers offers;
   // These offers may be ready to request. One that is not is dropped, and queued again later.
-  std::deque<Hash> ready_whole;
-  std::deque<Hash> ready_blocks;
+  std::list<Hash> ready_whole;
+  std::list<Hash> ready_blocks;
   std::set<Priority> ready_large;
   bool walking = false;
   std::optional<Bytes> frontier;  ///< Where its walk ended, until the blocks have been held.

@@ -21,6 +21,9 @@ WantSender::WantSender(Peer& peer, WantNumber refused, WantNumber resume_after)
       skipped_after_(resume_after > refused ? std::optional(refused) : std::nullopt) {}
 
 void WantSender::poll(Instant now, WantNumber ceiling, const Offers& offers, bool slow_start) {
+  if (const auto earlier = std::exchange(earlier_, std::nullopt)) {
+    skip(*earlier);
+  }
   start_over_if_due(now);
   if (skipped_after_ && asked_ >= peer_.space.totals().last_want && pages_.empty()) {
     asked_ = *skipped_after_;
@@ -56,6 +59,26 @@ void WantSender::poll(Instant now, WantNumber ceiling, const Offers& offers, boo
     peer_.channel.send(frame);
     pages_.push_back(std::move(page));
   }
+}
+
+void WantSender::skip(const Refusals& earlier) {
+  const Seq own_feed = peer_.space.totals().seq;
+  if (peer_.whole || asked_ != 0 || moved_ || earlier.feed != peer_.stated_feed ||
+      earlier.withheld_at.value_or(own_feed) != own_feed) {
+    return;
+  }
+  // One want is asked again, because a peer tells of its feed's growth only after it has refused.
+  std::size_t seen = 0;
+  peer_.space.content().wants(0, [&](const Want& want) {
+    if (want.number <= earlier.through && peer_.may_know(want.hash)) {
+      next_retry_ = Instant();
+      retries_[want.hash] = {.number = want.number, .due = next_retry_};
+      asked_ = earlier.through;
+      withheld_at_ = earlier.withheld_at;
+      unsettled_ = true;
+    }
+    return asked_ == 0 && ++seen < limits::ask_page;
+  });
 }
 
 void WantSender::take_retries(Instant now, std::vector<Want>& page) {
@@ -147,6 +170,14 @@ void WantSender::failed(const Want& want, Instant now) {
 
 WantNumber WantSender::refused(const Offers& offers) const {
   return peer_.whole ? std::min(reached(offers), skipped_after_.value_or(asked_)) : 0;
+}
+
+std::optional<Refusals> WantSender::refusals(const Offers& offers) const {
+  const WantNumber through = std::min(reached(offers), skipped_after_.value_or(asked_));
+  if (peer_.whole || through == 0 || peer_.space.totals().missing == 0) {
+    return std::nullopt;
+  }
+  return Refusals{peer_.stated_feed, through, withheld_at_};
 }
 
 WantNumber WantSender::reached(const Offers& offers) const {

@@ -239,7 +239,7 @@ void Swarm::ended(const Session& session, Duration for_twin, Instant now) {
   if (backoff.failed && sessions_.with(node) == nullptr && chosen_.erase(node) > 0) {
     may_choose_ = true;
     if (std::erase(lost_, node); lost_.size() == limits::chosen_neighbours) {
-      lost_.pop_front();
+      lost_.erase(lost_.begin());
     }
     lost_.push_back(node);
     lost_at_ = now;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <map>
 #include <optional>
 #include <set>
@@ -84,7 +83,7 @@ class Swarm {
   std::size_t chosen_for_ = 0;
   /// Neighbours that could not be reached again. They may be across a partition, which both sides
   /// would otherwise never notice healing.
-  std::deque<NodeId> lost_;
+  std::vector<NodeId> lost_;
   Instant lost_at_;
   unsigned retries_ = 0;
   Instant next_retry_ = never;

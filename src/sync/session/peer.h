@@ -38,6 +38,7 @@ class Peer {
   const Terms terms;
   const bool visit;
   Ranges selects;
+  Cursor stated_feed;  ///< Where its feed ended when the session began.
   /// This is set if both sides read and follow all keys. The peer's feed then tells of every blob
   /// that it gets, and its "no" is final. Otherwise a "no" may mean "not yet".
   bool whole;
