@@ -12,6 +12,8 @@ namespace {
 
 /// Numbers are reserved this many at a time, so that few of them cost a sync.
 constexpr FileId ids_per_reservation = 1024;
+/// A folder that is further behind the downloads than this copies the older ones.
+constexpr std::size_t remembered_downloads = 4096;
 
 }  // namespace
 
@@ -109,6 +111,23 @@ void BlobFiles::seal(const std::string& name, FileId file, std::string_view suff
   // A descriptor from before would keep the file's room taken after it has moved on to a bucket.
   const std::scoped_lock open_lock(mutex_);
   open_.erase({file, suffix});
+}
+
+void BlobFiles::note_verified(FileId file) {
+  const std::scoped_lock lock(mutex_);
+  verified_.insert(file);
+  if (verified_.size() > remembered_downloads) {
+    verified_.erase(verified_.begin());
+  }
+}
+
+std::optional<std::string> BlobFiles::path_of_download(const Location& location) {
+  if (const std::scoped_lock lock(mutex_); location.kind != Location::Kind::whole ||
+                                           !verified_.contains(location.file) ||
+                                           pins_.contains(location.file)) {
+    return std::nullopt;
+  }
+  return disk_->local_path(layout::name(layout::sealed, location.file, layout::data));
 }
 
 bool BlobFiles::drop_cached(FileId file) {

@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -42,6 +43,10 @@ class BlobFiles : public std::enable_shared_from_this<BlobFiles> {
   /// Moves a complete, synced file to its lasting name, which is durable after `flush`.
   void seal(const std::string& name, FileId file, std::string_view suffix);
   void flush();
+  /// Notes that this process has itself verified all the bytes of a download.
+  void note_verified(FileId file);
+  /// Does what the function of this name does for a `BlobStore`.
+  std::optional<std::string> path_of_download(const Location& location);
 
   std::shared_ptr<void> pin(FileId file);
   bool pinned(FileId file);
@@ -69,10 +74,11 @@ class BlobFiles : public std::enable_shared_from_this<BlobFiles> {
   std::shared_ptr<FilePool> downloads_;
   std::size_t most_open_;
 
-  std::mutex mutex_;  ///< Guards the next three, and is never held while the disk works.
+  std::mutex mutex_;  ///< Guards the next four, and is never held while the disk works.
   std::map<FileId, PinCount> pins_;
   std::map<Key, OpenFile> open_;
   std::uint64_t uses_ = 0;
+  std::set<FileId> verified_;
 
   std::mutex naming_mutex_;  ///< Guards the rest.
   Interval<FileId> reserved_ids_;

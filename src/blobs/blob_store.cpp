@@ -3,6 +3,7 @@
 #include "base/fail.h"
 #include "blobs/disk/buffer_file.h"
 #include "blobs/disk/sparse.h"
+#include "blobs/downloaded_file.h"
 #include "blobs/layout.h"
 #include "blobs/open.h"
 #include "blobs/packs.h"
@@ -134,6 +135,8 @@ class DiskBlobs final : public BlobStore {
   bool in_use(FileId file) override { return packs_->is_open(file) || files_->pinned(file); }
   std::vector<FileId> files() override { return files_->list(); }
   std::optional<std::uint64_t> room() override { return files_->disk().room(); }
+
+  BlobFiles& numbered_files() { return *files_; }
 
  private:
   /// Hashes a blob and appends it to a pack.
@@ -288,6 +291,11 @@ Location Location::decode(Decoder& in) {
     path = in.sized();
   }
   return location;
+}
+
+std::optional<std::string> path_of_download(BlobStore& blobs, const Location& location) {
+  auto* on_disk = dynamic_cast<DiskBlobs*>(&blobs);
+  return on_disk != nullptr ? on_disk->numbered_files().path_of_download(location) : std::nullopt;
 }
 
 std::unique_ptr<BlobStore> open_blobs(std::shared_ptr<Disk> disk) {

@@ -28,6 +28,7 @@ void PartialFiles::resume() {
     blob_.data = data;
     blob_.tree = tree;
     synced_ = read_checkpoint();
+    trusts_checkpoint_ = !synced_.empty();
     groups_ = synced_ | blob_.find_intact(synced_);
   } else if (data.file) {
     remove(files_->disk(), name_);
@@ -159,6 +160,9 @@ StoredBlob PartialFiles::seal() {
   } catch (const Error&) {
     files_->disk().rename(layout::name(layout::sealed, file, layout::tree), name_of(layout::tree));
     throw;
+  }
+  if (!trusts_checkpoint_) {
+    files_->note_verified(file);
   }
   return stored;
 }

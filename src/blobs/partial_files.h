@@ -56,6 +56,7 @@ class PartialFiles {
   Groups groups_;
   Groups synced_;
   std::uint64_t unsynced_bytes_ = 0;
+  bool trusts_checkpoint_ = false;  ///< Some groups were verified only before it was opened.
 };
 
 }  // namespace driftless

@@ -2,6 +2,7 @@
 
 #include "base/codec.h"
 #include "base/log.h"
+#include "folder/apply/handover.h"
 #include "folder/apply/lending_batch.h"
 #include "folder/fs/marker.h"
 #include "folder/plan/merge.h"
@@ -61,13 +62,24 @@ void mark_directory(Node& node, platform::Host host, Attachment& attachment) {
 }
 
 void detach(Node& node, platform::Host host, Attachment& attachment) {
+  if (const Marker marker(host, attachment.path, attachment.space, node.info().id);
+      marker.is_present()) {
+    Lender lender(LocalSpace(node, attachment.space).driver(), attachment.space, [] {});
+    if (!take_back_links(lender, *marker.open())) {
+      fail(ErrorCode::no_space, "there is no room to copy the folder's large files into the store");
+    }
+  }
   const Traits traits;
-  const SyncRecords records(node, attachment.space, traits);
-  for (const auto& [key, record] : records.all()) {
+  SyncRecords records(node, attachment.space, traits);
+  records.for_each_key([&](const std::string& key) {
+    const SyncRecord& record = records.of(key);
     if (record.synced && record.synced->content.is_large()) {
       reclaim(node, attachment.space, record.synced->content);
     }
-  }
+    if (record.intent && record.intent->version.content.is_large()) {
+      reclaim(node, attachment.space, record.intent->version.content);
+    }
+  });
   if (!attachment.policy_after_merge.empty()) {
     end_merge(node, attachment);
   }

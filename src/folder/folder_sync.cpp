@@ -4,6 +4,7 @@
 
 #include "base/limits.h"
 #include "base/log.h"
+#include "folder/apply/handover.h"
 #include "folder/apply/round.h"
 #include "folder/plan/merge.h"
 
@@ -26,13 +27,14 @@ FolderSync::FolderSync(Node& node, platform::Host host, Attachment& attachment,
             .stop = std::move(stop),
             .report = report,
             .traits = Traits::of(*marker_.open()),
-            .local = LocalSpace(node, attachment.space, wake),
+            .wake = wake,
             .watcher = host.files.make_watcher(wake),
             .ignores = IgnoreRules({.always = ignored, .fold_case = work_.traits.folds_case})} {
   const auto disk = open_disk();
   for (const std::string& volume : prepared_volumes(*disk)) {
     clear_staging(*disk, volume);
   }
+  take_back_links(work_.lender, *disk);
   begin_merge_if_needed(work_, *disk);
 }
 
@@ -84,6 +86,7 @@ std::optional<Instant> FolderSync::step(const Requests& requests) {
     expire_trash(*disk);
   }
   report_state();
+  work_.records.shed();
   return known;
 }
 
@@ -255,6 +258,7 @@ void FolderSync::report_state() {
   const bool idle = work_.new_rules.empty() && work_.queue.idle();
   if (idle) {
     work_.new_directories.clear();
+    work_.downloads.clear();
   }
   report.set_state(idle ? State::idle : State::syncing,
                    report.has_unconfirmed()

@@ -11,6 +11,15 @@ namespace {
 constexpr std::array kind_names{"folder-file/", "folder-private/", "folder-rules/",
                                 "folder-trashed/", "folder-origin/"};
 
+void visit_notes(const std::vector<Note>& notes, const std::string& prefix,
+                 const std::function<void(std::string, Decoder&)>& visit) {
+  for (const Note& note : notes) {
+    const Bytes bytes = note.value.value_or("");
+    Decoder value(bytes, "a folder's note");
+    visit(note.name.substr(prefix.size()), value);
+  }
+}
+
 }  // namespace
 
 NoteTable::NoteTable(Node& node, const SpaceId& space, Kind kind)
@@ -43,16 +52,19 @@ void NoteTable::read(const std::function<void(std::string, Decoder&)>& visit) co
   for (std::vector<Note> page;
        !(page = node_.read_notes(prefix_, after, limits::round_keys)).empty();
        after = page.back().name) {
-    for (const Note& note : page) {
-      const Bytes bytes = note.value.value_or("");
-      Decoder value(bytes, "a folder's note");
-      visit(note.name.substr(prefix_.size()), value);
-    }
+    visit_notes(page, prefix_, visit);
+  }
+}
+
+void NoteTable::read_page(const std::string& after, std::size_t count,
+                          const std::function<void(std::string, Decoder&)>& visit) const {
+  if (count > 0) {
+    visit_notes(node_.read_notes(prefix_, prefix_ + after, count), prefix_, visit);
   }
 }
 
 void NoteTable::set(const std::string& name, std::optional<Bytes> value) {
-  unsaved_.insert_or_assign(prefix_ + name, std::move(value));
+  unsaved_.insert_or_assign(name, std::move(value));
 }
 
 void NoteTable::save() {
@@ -62,7 +74,7 @@ void NoteTable::save() {
   std::vector<Note> notes;
   notes.reserve(unsaved_.size());
   for (const auto& [name, value] : unsaved_) {
-    notes.push_back({name, value});
+    notes.push_back({prefix_ + name, value});
   }
   node_.write_notes(notes);
   unsaved_.clear();

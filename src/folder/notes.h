@@ -30,6 +30,9 @@ class NoteTable {
 
   /// Visits the saved notes in order of their names, which are given without the prefix.
   void read(const std::function<void(std::string name, Decoder& value)>& visit) const;
+  /// Visits the first `count` of those whose names are above `after`.
+  void read_page(const std::string& after, std::size_t count,
+                 const std::function<void(std::string name, Decoder& value)>& visit) const;
   /// A value of nothing erases the note. The change lasts once `save` has returned.
   void set(const std::string& name, std::optional<Bytes> value);
   void save();

@@ -14,6 +14,7 @@
 #include "folder/plan/decision.h"
 #include "folder/plan/sync_records.h"
 #include "folder/plan/work_queue.h"
+#include "node/entries/lender.h"
 #include "node/local_space.h"
 
 namespace driftless::folder {
@@ -26,11 +27,13 @@ struct Workspace {
   std::stop_token stop;
   Report& report;
   Traits traits;
-  LocalSpace local;
+  std::function<void()> wake;
   std::unique_ptr<platform::Watcher> watcher;
   IgnoreRules ignores;
 
   NodeId self = node.info().id;
+  LocalSpace local{node, space};
+  Lender lender{local.driver(), space, wake};
   SyncRecords records{node, space, traits};
   WorkQueue queue{clock, report};
   FormerRules former_rules{node, space, ignores.options()};
@@ -51,6 +54,8 @@ struct Workspace {
   std::set<std::string> echoes;
   /// Directories made for peers' files since the folder was last idle.
   std::set<std::string> new_directories;
+  /// Large content that the node has lacked since the folder was last idle.
+  std::set<Digest> downloads;
   /// A revocation may have removed entries that are to come back under the owner's seal.
   bool awaits_reseals = true;
 

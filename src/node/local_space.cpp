@@ -1,89 +1,39 @@
 #include "node/local_space.h"
 
 #include <algorithm>
-#include <climits>
 
 #include "base/fail.h"
 #include "node/describe.h"
 #include "node/entries/change_batch.h"
 #include "node/local_node.h"
+#include "node/spaces/subscription.h"
 
 namespace driftless {
 namespace {
 
-using Holding = LocalSpace::Holding;
-using Offer = LocalSpace::Offer;
-
-Hash hash_of(const Offer& offer) { return Cid::plain(offer.hash).hash; }
-
-/// Returns the offered files that the node can open by their paths.
-std::vector<LentFile> lendable_files(const Offer& offer) {
-  std::vector<LentFile> files;
-  for (const auto& [path, stat] : offer.files) {
-    if (path.size() < PATH_MAX) {
-      files.push_back({path, stat});
-    }
-  }
-  return files;
+LocalSpace::Head head_of(const Space& space, const Slot& slot, const ContentRow& content) {
+  const Entry& entry = slot.entry;
+  return {.id = slot.id,
+          .timestamp = entry.timestamp,
+          .hash = entry.cid ? std::optional(entry.cid->hash.digest) : std::nullopt,
+          .size = entry.size,
+          .meta = decode_meta(entry.meta),
+          .is_block = entry.cid && !entry.cid->is_plain(),
+          .held = entry.is_inline() ||
+                  (content.held() && space.content().can_serve(entry.cid->hash, content)),
+          .wanted = content.want != 0,
+          .own = space.access_list().node_of(entry.writer) == space.store().node_id()};
 }
 
-bool has_own_head(const Space& space, ByteView position, const Hash& hash) {
-  const KeyRow row = space.index().row(position);
-  return std::ranges::any_of(row.heads(), [&](const Slot& head) {
-    return head.entry.cid && head.entry.cid->hash == hash &&
-           space.access_list().node_of(head.entry.writer) == space.store().node_id();
-  });
-}
-
-/// Whether the offered files may take the place of the node's own copy.
-bool may_lend(const Space& space, const Offer& offer, bool keep_own) {
-  bool may = !lendable_files(offer).empty();
-  space.content().referrers(hash_of(offer), [&](const Referrer& referrer) {
-    may = may && !referrer.block && offer.keys.contains(key_at(referrer.position)) &&
-          !(keep_own && has_own_head(space, referrer.position, hash_of(offer)));
-    return may;
-  });
-  return may;
-}
-
-/// Brings the files of a held blob up to date. Returns whether the blob is still held.
-bool update_files(Space& space, const Offer& offer, const Location& location, bool keep_own) {
-  const Hash hash = hash_of(offer);
-  const bool is_lent = location.kind == Location::Kind::lent;
-  if (location.kind == Location::Kind::packed || (!is_lent && !may_lend(space, offer, keep_own))) {
-    return true;
+LocalSpace::SmallContent small_content_of(const Entry& entry, const ContentRow& content) {
+  if (entry.is_inline()) {
+    return entry.value;
   }
-  const LentFiles& lent = space.content().lent_files();
-  std::vector<LentFile> files = lendable_files(offer);
-  for (LentFile& file : lent.unchanged(hash, location)) {
-    if (std::ranges::find(files, file.path, &LentFile::path) == files.end() &&
-        std::ranges::find(offer.withdrawn, file.path) == offer.withdrawn.end()) {
-      files.push_back(std::move(file));
-    }
+  if (content.location && content.location->kind == Location::Kind::packed &&
+      content.location->size == entry.size) {
+    return StoredBlob{entry.cid->hash, *content.location};
   }
-  files.resize(std::min(files.size(), limits::lent_paths));
-  if (files.empty() || files != lent.recorded(hash)) {
-    space.set_lent_files(hash, files);
-  }
-  return !files.empty();
-}
-
-/// Stages the offer's first file if it can be read and has that content.
-void take_in(Staging& staging, const Offer& offer, bool lend) {
-  try {
-    const auto& [path, stat] = offer.files.front();
-    const StoredBlob& blob = lend && path.size() < PATH_MAX
-                                 ? staging.add_lent(path, offer.open())
-                                 : staging.add_stream(offer.open(), stat.size);
-    if (blob.hash != hash_of(offer)) {
-      staging.undo();
-    }
-  } catch (const Error& error) {
-    // A file that has gone or cannot be read is simply not taken.
-    if (error.code() == ErrorCode::no_space) {
-      throw;
-    }
-  }
+  return {};
 }
 
 std::size_t count_voided_grants(const AccessList& access_list) {
@@ -114,21 +64,13 @@ struct LocalSpace::Comparison {
   std::size_t voided_grants;  ///< The task covers only these, and no later revocations.
 };
 
-LocalSpace::LocalSpace(Node& node, const SpaceId& space, std::function<void()> wake)
-    : driver_(driver_of(node)), space_(space), wake_(std::move(wake)) {
-  StoreLock(driver_).space(space_).on_changed_file = [this](const Hash& hash) {
-    {
-      const std::scoped_lock lock(mutex_);
-      changed_files_.insert(hash.digest);
-    }
-    wake_();
-  };
-}
+LocalSpace::LocalSpace(Node& node, const SpaceId& space)
+    : driver_(driver_of(node)), space_(space) {}
 
-LocalSpace::~LocalSpace() {
-  if (Space* space = StoreLock(driver_).store().find(space_)) {
-    space->on_changed_file = nullptr;
-  }
+LocalSpace::~LocalSpace() = default;
+
+std::unique_ptr<Subscription> LocalSpace::subscribe() {
+  return subscribe_to_feed(driver_, space_, std::nullopt, true, EventDetail::brief);
 }
 
 LocalSpace::Heads LocalSpace::heads(const std::string& key) {
@@ -138,10 +80,41 @@ LocalSpace::Heads LocalSpace::heads(const std::string& key) {
   const Space& space = lock.space(space_);
   const KeyRow row = space.index().row(position);
   Heads heads{.awaits_reseal = space.awaits_reseal(position, row)};
-  for (const Slot& head : row.heads()) {
-    heads.entries.push_back(describe(space, row, head));
+  for (const Slot& slot : row.heads()) {
+    const ContentRow content = content_of(space, slot);
+    if (heads.entries.empty()) {
+      heads.content = small_content_of(slot.entry, content);
+    }
+    heads.entries.push_back(head_of(space, slot, content));
   }
   return heads;
+}
+
+bool LocalSpace::is_deleted(const std::string& key) {
+  const Position position = position_of(key);
+  StoreLock lock(driver_);
+  const Space& space = lock.space(space_);
+  const KeyRow row = space.index().row(position);
+  return !row.slots.empty() && !row.live() && !space.awaits_reseal(position, row);
+}
+
+bool LocalSpace::keeps(const Digest& hash) {
+  const ContentRow row = StoreLock(driver_).space(space_).content().find(Cid::plain(hash).hash);
+  return row.location && row.location->kind != Location::Kind::lent && row.kept() > 0;
+}
+
+std::optional<Bytes> LocalSpace::read(const SmallContent& content) {
+  if (const auto* value = std::get_if<Bytes>(&content)) {
+    return *value;
+  }
+  try {
+    // No pin is needed, since a pack that has gone or been emptied only makes the read fail.
+    const auto* blob = std::get_if<StoredBlob>(&content);
+    return blob != nullptr ? std::optional(driver_.blobs().read(*blob, 0, blob->location.size))
+                           : std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
 }
 
 void LocalSpace::write(std::vector<Change> changes, const std::stop_token& stop) {
@@ -152,49 +125,6 @@ void LocalSpace::write(std::vector<Change> changes, const std::stop_token& stop)
   batch.add(std::move(changes));
   batch.commit();
   driver_.sync();
-}
-
-std::vector<Holding> LocalSpace::lend(const std::vector<Offer>& offers, bool keep_own) {
-  std::vector<Holding> results;
-  Staging staging(driver_, space_);
-  for (const Offer& offer : offers) {
-    std::optional<bool> lend;  // Set if the file is to be read.
-    {
-      StoreLock lock(driver_);
-      Space& space = lock.space(space_);
-      const ContentRow row = space.content().find(hash_of(offer));
-      const bool served = space.content().can_serve(hash_of(offer), row);
-      if (row.location && update_files(space, offer, *row.location, keep_own)) {
-        results.push_back(served ? Holding::held : Holding::restored);
-        continue;
-      }
-      results.push_back(row.location ? Holding::lost : Holding::absent);
-      if (offer.open) {
-        lend = may_lend(space, offer, keep_own);
-      }
-    }
-    if (lend) {
-      take_in(staging, offer, *lend);
-    }
-  }
-  const auto note_arrivals = [&](Space& space) {
-    for (std::size_t i = 0; i < offers.size(); ++i) {
-      if (offers[i].open && (results[i] == Holding::absent || results[i] == Holding::lost)) {
-        const ContentRow row = space.content().find(hash_of(offers[i]));
-        if (row.location && update_files(space, offers[i], *row.location, keep_own)) {
-          results[i] = Holding::restored;
-        }
-      }
-    }
-  };
-  staging.commit([](Space& space, auto blobs) { space.hold(blobs); }, note_arrivals);
-  driver_.sync();
-  return results;
-}
-
-std::set<Digest> LocalSpace::take_changed_files() {
-  const std::scoped_lock lock(mutex_);
-  return std::exchange(changed_files_, {});
 }
 
 // No record says which entries the owner has re-sealed. A node that has all the entries of the

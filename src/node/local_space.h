@@ -1,15 +1,14 @@
 #pragma once
 
-#include <functional>
 #include <memory>
-#include <mutex>
 #include <optional>
-#include <set>
 #include <string>
+#include <variant>
 #include <vector>
 
+#include "base/clock.h"
 #include "base/crypto.h"
-#include "base/files/file_stat.h"
+#include "blobs/blob_store.h"
 #include "driftless/node.h"
 
 namespace driftless {
@@ -17,52 +16,49 @@ namespace driftless {
 class Driver;
 
 /// What a folder needs of its space beyond the public API. The node must be in this process.
-/// One thread at a time may use it, and a space can have only one.
+/// One thread at a time may use it.
 class LocalSpace {
  public:
-  /// Tells the node which of the folder's files have some plain content.
-  struct Offer {
-    struct File {
-      std::string path;
-      FileStat stat;  ///< The file had this stat when it was known to have the content.
-    };
-    Digest hash;
-    std::vector<File> files;
-    /// Paths that no longer have the content, whatever their stats say.
-    std::vector<std::string> withdrawn;
-    /// The keys that the files stand for. If any other key or a block keeps the content, the node
-    /// has to have a copy of its own.
-    std::set<std::string> keys;
-    /// Opens the first file, if the node is to read it when it lacks the content.
-    std::function<Source()> open;
+  /// A head, with what a folder needs of `EntryInfo`.
+  struct Head {
+    EntryId id;
+    std::uint64_t timestamp = 0;
+    std::optional<Digest> hash;  ///< A tombstone has none.
+    std::uint64_t size = 0;
+    std::optional<FileMeta> meta;
+    bool is_block = false;
+    bool held = false;
+    bool wanted = false;
+    bool own = false;  ///< It was written on this node.
   };
-  enum class Holding : std::uint8_t {
-    absent,    ///< The node did not hold the content, and does not.
-    lost,      ///< It was lent, and no file has it any longer.
-    held,      ///< The node could serve it before, too.
-    restored,  ///< It can serve it now, and could not before.
-  };
+  /// Small content, or the place where the store had it. It is neither if the content was not here.
+  using SmallContent = std::variant<std::monostate, Bytes, StoredBlob>;
   struct Heads {
-    std::vector<EntryInfo> entries;  ///< They are as `Node::heads` gives them.
+    std::vector<Head> entries;  ///< The winner is first.
+    SmallContent content;       ///< That of the winner.
     /// A revocation has removed a newer head, which may yet come back under the owner's seal.
     bool awaits_reseal = false;
   };
 
-  /// `wake` is called, on any thread, when `take_changed_files` has something to give.
-  LocalSpace(Node& node, const SpaceId& space, std::function<void()> wake);
+  LocalSpace(Node& node, const SpaceId& space);
   LocalSpace(const LocalSpace&) = delete;
   LocalSpace& operator=(const LocalSpace&) = delete;
   ~LocalSpace();
 
+  [[nodiscard]] Driver& driver() const { return driver_; }
+
+  /// Gives the events from now on, as `EventDetail::brief` describes them.
+  std::unique_ptr<Subscription> subscribe();
   Heads heads(const std::string& key);
+  /// Whether a tombstone has won the key, and no revocation may yet change that.
+  bool is_deleted(const std::string& key);
+  /// Whether the store has its own copy of the content, and a key or a block keeps it there.
+  bool keeps(const Digest& hash);
+  /// Reads and verifies the content without reading a row. Returns nothing if that fails, and then
+  /// `Node::read` finds the content or the cause.
+  std::optional<Bytes> read(const SmallContent& content);
   /// Works like `Node::write`, for changes that describe the folder's own files.
   void write(std::vector<Change> changes, const std::stop_token& stop);
-
-  /// Returns how the node holds each offer's content afterwards. The files must be durable, because
-  /// the node may free its own copies. If `keep_own`, no file stands for an entry of this node.
-  std::vector<Holding> lend(const std::vector<Offer>& offers, bool keep_own);
-  /// Returns the content whose lent files the node has found changed since the last call.
-  std::set<Digest> take_changed_files();
 
   /// Checks whether more re-seals may come. Returns true if none will. Otherwise the caller should
   /// call it again in a while.
@@ -73,12 +69,8 @@ class LocalSpace {
 
   Driver& driver_;
   SpaceId space_;
-  std::function<void()> wake_;
   std::unique_ptr<Comparison> comparison_;
   Instant awaiting_since_ = never;
-
-  std::mutex mutex_;
-  std::set<Digest> changed_files_;
 };
 
 }  // namespace driftless

@@ -71,6 +71,9 @@ class FileTree {
 
   /// Makes a new file or symlink with the default permissions.
   virtual void create(const std::string& key, const FileMeta& meta, const Fill& fill) = 0;
+  /// Makes `key` a hard link to the file at an absolute path. Returns false if it cannot, as when
+  /// that is on another file system.
+  virtual bool link(const std::string& path, const std::string& key) = 0;
   virtual void set_attributes(const std::string& key, const FileMeta& meta) = 0;
   /// Lets those use `to` who may use `from`, as far as this process can, and nobody else. A file
   /// keeps whether it is executable, and a directory stays open to its owner.

@@ -36,20 +36,20 @@ bool is_remote(int file) {
 
 std::optional<FileStat> LinuxFileTree::look(const std::string& key) {
   const Place place = resolver_.find(key);
-  const auto stat = place ? resolver_.stat_in(place.directory, place.name, key) : std::nullopt;
-  return stat && resolver_.is_spelled(place.directory, key) ? stat : std::nullopt;
+  const auto stat = place ? resolver_.stat_in(*place.directory, place.name, key) : std::nullopt;
+  return stat && resolver_.is_spelled(*place.directory, key) ? stat : std::nullopt;
 }
 
 bool LinuxFileTree::is_taken(const std::string& key) {
   const Place place = resolver_.find(key);
-  return place && resolver_.stat_in(place.directory, place.name, key);
+  return place && resolver_.stat_in(*place.directory, place.name, key);
 }
 
 std::vector<FileTree::Child> LinuxFileTree::list(const std::string& key) {
   std::vector<Child> children;
-  if (const Descriptor directory = resolver_.open_directory(key, O_PATH)) {
-    for (std::string& name : resolver_.names_in(directory, key)) {
-      if (const auto stat = resolver_.stat_in(directory, name, paths::child_of(key, name))) {
+  if (const auto directory = resolver_.open_directory(key)) {
+    for (std::string& name : resolver_.names_in(*directory, key)) {
+      if (const auto stat = resolver_.stat_in(*directory, name, paths::child_of(key, name))) {
         children.push_back({std::move(name), *stat});
       }
     }
@@ -119,9 +119,9 @@ std::uint64_t LinuxFileTree::device_of(const std::string& directory) {
   if (const auto known = devices_.find(directory); known != devices_.end()) {
     return known->second;
   }
-  const Descriptor opened = resolver_.open_directory(directory, O_PATH);
+  const auto opened = resolver_.open_directory(directory);
   struct stat status{};
-  if (!opened || ::fstat(opened.number(), &status) != 0) {
+  if (!opened || ::fstat(opened->number(), &status) != 0) {
     return directory.empty() ? 0 : device_of(paths::parent_of(directory));
   }
   return devices_[directory] = status.st_dev;
@@ -142,8 +142,8 @@ std::string LinuxFileTree::volume_of(const std::string& key) {
 void LinuxFileTree::watch(Watcher& watcher, const std::string& key) {
   if (const std::string whole = path(key); whole.size() < PATH_MAX) {
     watcher.watch(key, whole);
-  } else if (const Descriptor directory = resolver_.open_directory(key, O_PATH)) {
-    watcher.watch(key, path_of_descriptor(directory.number()) + "/.");
+  } else if (const auto directory = resolver_.open_directory(key)) {
+    watcher.watch(key, path_of_descriptor(directory->number()) + "/.");
   }
 }
 
@@ -191,7 +191,7 @@ void LinuxFileTree::set_mtime(const Place& place, const std::string& key, std::i
                   AT_SYMLINK_NOFOLLOW) != 0) {
     resolver_.fail_at("set the time of", key);
   }
-  unsynced_.insert(key);
+  mark_unsynced(key);
 }
 
 void LinuxFileTree::create(const std::string& key, const FileMeta& meta, const Fill& fill) {
@@ -207,13 +207,23 @@ void LinuxFileTree::create(const std::string& key, const FileMeta& meta, const F
   name_changed(key, true);
 }
 
+bool LinuxFileTree::link(const std::string& path, const std::string& key) {
+  const Place place = resolver_.require(key);
+  if (::linkat(AT_FDCWD, path.c_str(), place.at(), place.name.c_str(), 0) != 0) {
+    return false;
+  }
+  mark_unsynced(key);
+  name_changed(key, true);
+  return true;
+}
+
 void LinuxFileTree::change_mode(const std::string& key,
                                 const std::function<FileMode(FileMode)>& change) {
   if (const Descriptor file = resolver_.open_file(key)) {
     if (!change_permission_bits(file, change)) {
       resolver_.fail_at("set the permissions of", key);
     }
-    unsynced_.insert(key);
+    mark_unsynced(key);
   }
 }
 
@@ -232,7 +242,7 @@ void LinuxFileTree::copy_permissions(const std::string& from, const std::string&
   if (source && target && !platform::copy_permissions(source, target)) {
     resolver_.fail_at("set the permissions of", to);
   }
-  unsynced_.insert(to);
+  mark_unsynced(to);
 }
 
 bool LinuxFileTree::make_directory(const std::string& key, FileMode mode) {
@@ -306,15 +316,20 @@ void LinuxFileTree::remove_file(const std::string& key) {
   name_changed(key, false);
 }
 
+/// Returns false if the next sync would have covered the key anyway.
+bool LinuxFileTree::mark_unsynced(const std::string& key) {
+  return unsynced_.size() <= limits::separate_syncs && unsynced_.insert(key).second;
+}
+
 void LinuxFileTree::name_changed(const std::string& key, bool exists) {
-  unsynced_.insert(paths::parent_of(key));
+  mark_unsynced(paths::parent_of(key));
   resolver_.name_changed(key, exists);
 }
 
 void LinuxFileTree::include_in_sync(const std::string& key) {
   // The name may have gone with a directory above it, or have come with one.
   std::string above = key;
-  while (unsynced_.insert(above).second && !above.empty()) {
+  while (mark_unsynced(above) && !above.empty()) {
     above = paths::parent_of(above);
   }
 }
@@ -324,7 +339,7 @@ void LinuxFileTree::sync() {
   for (auto key = unsynced_.begin(); !whole && key != unsynced_.end(); ++key) {
     Descriptor opened;
     try {
-      opened = key->empty() ? resolver_.open_directory("", O_RDONLY) : resolver_.open_file(*key);
+      opened = resolver_.open_file(key->empty() ? "." : *key);
     } catch (const Error&) {
       whole = true;  // Its permissions do not let it be opened.
     }

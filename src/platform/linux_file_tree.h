@@ -26,6 +26,7 @@ class LinuxFileTree final : public FileTree {
   void watch(Watcher& watcher, const std::string& key) override;
 
   void create(const std::string& key, const FileMeta& meta, const Fill& fill) override;
+  bool link(const std::string& path, const std::string& key) override;
   void set_attributes(const std::string& key, const FileMeta& meta) override;
   void copy_permissions(const std::string& from, const std::string& to) override;
   void restrict(const std::string& key, FileMode allowed) override;
@@ -46,6 +47,7 @@ class LinuxFileTree final : public FileTree {
   void set_mtime(const Place& place, const std::string& key, std::int64_t mtime_ns);
   void change_mode(const std::string& key, const std::function<FileMode(FileMode)>& change);
   std::uint64_t device_of(const std::string& directory);
+  bool mark_unsynced(const std::string& key);
   void name_changed(const std::string& key, bool exists);
 
   PathResolver resolver_;

@@ -2,6 +2,8 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <linux/openat2.h>
+#include <sys/syscall.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -12,6 +14,12 @@
 
 namespace driftless::platform {
 namespace {
+
+/// A directory is reused for less time than a thread may be kept waiting for a core, and far less
+/// than a file must rest before it is read.
+constexpr std::chrono::milliseconds directory_reuse{1};
+/// A rename involves two directories, and a third is often above them.
+constexpr std::size_t recent_directories = 3;
 
 /// Whether the call failed because nothing of the kind asked for is there.
 bool found_nothing() { return errno == ENOENT || errno == ENOTDIR || errno == ELOOP; }
@@ -65,15 +73,55 @@ void PathResolver::fail_at(std::string_view action, std::string_view key) const 
   fail_errno(action, whole);
 }
 
-Descriptor PathResolver::open_directory(const std::string& key, int flags) {
-  flags |= O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
+std::shared_ptr<const Descriptor> PathResolver::open_directory(const std::string& key) {
+  const Instant now = steady_now();
+  std::erase_if(recent_, [&](const Recent& each) { return now - each.found > directory_reuse; });
+  auto nearest = recent_.end();
+  for (auto each = recent_.begin(); each != recent_.end(); ++each) {
+    if (paths::within(key, each->key) &&
+        (nearest == recent_.end() || each->key.size() > nearest->key.size())) {
+      nearest = each;
+    }
+  }
+  if (nearest != recent_.end() && nearest->key.size() == key.size()) {
+    std::rotate(nearest, nearest + 1, recent_.end());
+    return recent_.back().directory;
+  }
+  const bool from_root = nearest == recent_.end() || nearest->key.empty();
+  Descriptor opened =
+      from_root ? walk(root_, key, 0) : walk(*nearest->directory, key, nearest->key.size() + 1);
+  if (!opened) {
+    return nullptr;
+  }
+  auto directory = std::make_shared<const Descriptor>(std::move(opened));
+  if (!spellings_) {
+    recent_.push_back({key, directory, from_root ? now : nearest->found});
+  }
+  if (recent_.size() > recent_directories) {
+    recent_.erase(recent_.begin());
+  }
+  return directory;
+}
+
+Descriptor PathResolver::walk(const Descriptor& base, const std::string& key, std::size_t begin) {
+  constexpr int flags = O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
+  if (!spellings_) {
+    const open_how how{.flags = flags,
+                       .resolve = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV};
+    const char* rest = key.empty() ? "." : &key[begin];
+    Descriptor directory(
+        static_cast<int>(::syscall(SYS_openat2, base.number(), rest, &how, sizeof how)));
+    if (directory || found_nothing()) {
+      return directory;
+    }
+  }
+  // One call cannot do it if the path is too long or has a mount point, or before Linux 5.6.
   Descriptor directory;
-  for (std::size_t begin = 0; begin <= key.size();) {
+  while (begin <= key.size()) {
     const std::size_t end = std::min(key.find('/', begin), key.size());
     const std::string name = key.empty() ? "." : key.substr(begin, end - begin);
-    const Descriptor& parent = begin == 0 ? root_ : directory;
-    Descriptor next(
-        ::openat(parent.number(), name.c_str(), end == key.size() ? flags : flags | O_PATH));
+    const Descriptor& parent = directory ? directory : base;
+    Descriptor next(::openat(parent.number(), name.c_str(), flags));
     if (!next && found_nothing()) {
       return {};
     }
@@ -94,7 +142,7 @@ Descriptor PathResolver::open_directory(const std::string& key, int flags) {
 }
 
 PathResolver::Place PathResolver::find(const std::string& key) {
-  return {open_directory(paths::parent_of(key), O_PATH), std::string(paths::base_name(key))};
+  return {open_directory(paths::parent_of(key)), std::string(paths::base_name(key))};
 }
 
 PathResolver::Place PathResolver::require(const std::string& key) {
@@ -175,6 +223,7 @@ bool PathResolver::is_spelled(const Descriptor& parent, const std::string& key) 
 }
 
 void PathResolver::name_changed(const std::string& key, bool exists) {
+  std::erase_if(recent_, [&](const Recent& each) { return paths::within(each.key, key); });
   if (spellings_ && exists) {
     (*spellings_)[paths::parent_of(key)].emplace(paths::base_name(key));
   } else if (spellings_) {

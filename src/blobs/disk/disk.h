@@ -50,6 +50,8 @@ class Disk {
   virtual void sync_folder(const std::string& folder) = 0;
   /// Returns bytes that can still be written, if that is known.
   virtual std::optional<std::uint64_t> room() = 0;
+  /// Returns the path at which other code can make a hard link to the file, if there is one.
+  virtual std::optional<std::string> local_path(const std::string& /*name*/) { return {}; }
   /// Drops any cached copy of a file that seems damaged. Returns true if a new read may succeed.
   virtual bool drop_cached(const std::string& /*name*/) { return false; }
 };

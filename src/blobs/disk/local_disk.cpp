@@ -214,6 +214,8 @@ class LocalDisk final : public Disk {
     return std::uint64_t{status.f_bavail} * status.f_frsize;
   }
 
+  std::optional<std::string> local_path(const std::string& name) override { return path_of(name); }
+
  private:
   [[nodiscard]] std::string path_of(const std::string& name) const {
     return directory_ + '/' + name;

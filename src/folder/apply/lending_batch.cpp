@@ -50,8 +50,8 @@ void LendingBatch::reclaim_unless_file(const std::string& key) {
   }
 }
 
-LocalSpace::Offer LendingBatch::offer_for(const Digest& hash, const Review& review) {
-  LocalSpace::Offer offer{.hash = hash};
+Lender::Offer LendingBatch::offer_for(const Digest& hash, const Review& review) {
+  Lender::Offer offer{.hash = hash};
   const auto consider = [&](const std::string& key, const FileStat& stat) {
     const bool trashed = is_reserved(key);
     if (!trashed && !offer.keys.insert(key).second) {
@@ -101,15 +101,15 @@ std::set<Digest> LendingBatch::flush() {
   }
   disk_.sync();
   const auto reviews = std::exchange(reviews_, {});
-  std::vector<LocalSpace::Offer> offers;
+  std::vector<Lender::Offer> offers;
   offers.reserve(reviews.size());
   for (const auto& [hash, review] : reviews) {
     offers.push_back(offer_for(hash, review));
   }
-  const auto holdings = work_.local.lend(offers, work_.mode == Mode::receive_only);
+  const auto holdings = work_.lender.lend(offers, work_.mode == Mode::receive_only);
   work_.check_stop();
 
-  using Holding = LocalSpace::Holding;
+  using Holding = Lender::Holding;
   std::set<Digest> served;
   auto holding = holdings.begin();
   for (const auto& [hash, review] : reviews) {

@@ -37,7 +37,7 @@ class LendingBatch {
     std::set<std::string> askers;
   };
 
-  LocalSpace::Offer offer_for(const Digest& hash, const Review& review);
+  Lender::Offer offer_for(const Digest& hash, const Review& review);
 
   Workspace& work_;
   FileTree& disk_;

@@ -56,8 +56,8 @@ std::optional<std::string> PermissionSetter::renamed_from(const std::vector<std:
   std::optional<std::string> found;
   std::pair<bool, bool> best;
   for (const std::string& twin : twins) {
-    const auto heads = work_.node.heads(work_.space, twin);
-    if (heads.empty() || !heads.front().deleted) {
+    const auto heads = work_.local.heads(twin).entries;
+    if (heads.empty() || heads.front().hash) {
       continue;
     }
     const std::pair fit(try_look(disk_, twin) == work_.records.of(twin).stat,

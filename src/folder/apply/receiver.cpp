@@ -29,13 +29,17 @@ void Receiver::receive(const KeySnapshot& state) {
     work_.traits.require_name(disk_, key);
   }
   if (!winner.held) {
+    if (target.content.is_large()) {
+      work_.downloads.insert(target.content.hash);
+    }
     work_.queue.await(key);
     return;
   }
   if (!make_parents(key)) {
     return;
   }
-  Arrival arrival{.key = key, .version = target, .entry = winner.id};
+  Arrival arrival{
+      .key = key, .version = target, .entry = winner.id, .content = state.winning_content};
   if (state.stat && !state.stat->is_directory()) {
     if (writers_of(key, *state.stat) == FileTree::Writers::some) {
       return;
@@ -46,7 +50,7 @@ void Receiver::receive(const KeySnapshot& state) {
     work_.queue.put_off(key, limits::delete_rest,
                         "a directory with files that are not synced has its name; move them");
     return;
-  } else if (const auto source = renamed_from(target.content, key)) {
+  } else if (const auto source = renamed_from(target, key)) {
     arrival.source = *source;
     arrival.source_stat = work_.records.of(*source).stat;
   }
@@ -147,14 +151,14 @@ void Receiver::step_aside(const KeySnapshot& state) {
 }
 
 void Receiver::flush() {
-  std::vector<Arrival> ready;
+  std::vector<const Arrival*> ready;
   std::size_t staged = 0;
   for (Arrival& arrival : arrivals_) {
     work_.attempt(arrival.key, [&] {
       if (prepare(arrival, staged++)) {
         work_.records.intend(arrival.key, Intent::Way::receiving, arrival.version);
         intend_removal(arrival.source);
-        ready.push_back(arrival);
+        ready.push_back(&arrival);
       }
     });
   }
@@ -164,20 +168,23 @@ void Receiver::flush() {
   for (const KeySnapshot& state : removals_) {
     work_.attempt(state.key, [&] { take_away(state); });
   }
-  for (const Arrival& arrival : ready) {
-    work_.attempt(arrival.key, [&] { place(arrival); });
+  for (const Arrival* arrival : ready) {
+    work_.attempt(arrival->key, [&] { place(*arrival); });
   }
   for (const std::string& volume : volumes_) {
     clear_staging(disk_, volume);
   }
+  handover_.finish();
 }
 
 bool Receiver::make_parents(const std::string& key) {
-  for (auto end = key.find('/'); end != std::string::npos; end = key.find('/', end + 1)) {
+  std::string known = parent_of(key);
+  while (!known.empty() && !directories_.contains(known)) {
+    known = parent_of(known);
+  }
+  for (auto end = key.find('/', known.size() + 1); end != std::string::npos;
+       end = key.find('/', end + 1)) {
     const std::string above = key.substr(0, end);
-    if (directories_.contains(above)) {
-      continue;
-    }
     const auto stat = disk_.look(above);
     if (stat && stat->type == FileStat::Type::other) {
       fail(ErrorCode::invalid, "{} is not a directory that can be synced", in_quotes(above));
@@ -213,16 +220,25 @@ void Receiver::make_directory(const std::string& key) {
   }
 }
 
-/// A large file whose key a peer has deleted can be moved, rather than copied and trashed.
-std::optional<std::string> Receiver::renamed_from(const FileContent& content,
-                                                  const std::string& key) {
-  if (!content.is_large()) {
-    return std::nullopt;
-  }
-  for (const std::string& twin : work_.records.with_content(content.hash)) {
-    const auto heads = work_.node.heads(work_.space, twin);
-    if (!heads.empty() && heads.front().deleted && !is_ignore_file(twin) &&
-        !work_.records.of(twin).reread && try_look(disk_, twin) == work_.records.of(twin).stat &&
+/// A file whose key a peer has deleted can be moved, rather than copied and trashed. Small files
+/// are often equal by chance, so one of those must also have the new file's mtime and not be
+/// mistakable for another. It is not moved out of a private directory, because a user could save
+/// another file under its name just before the move.
+std::optional<std::string> Receiver::renamed_from(const Version& version, const std::string& key) {
+  const auto is_left_private = [&](const std::string& directory) {
+    return !within(key, directory) &&
+           work_.traits.is_private(try_look(disk_, directory).value_or(FileStat{}));
+  };
+  const auto twins = work_.records.with_content(version.content.hash);
+  for (const std::string& twin : twins) {
+    const SyncRecord& record = work_.records.of(twin);
+    const bool fits =
+        version.content.is_large() ||
+        (record.synced == version && (twins.size() == 1 || base_name(twin) == base_name(key)) &&
+         !any_ancestor(twin, is_left_private));
+    if (fits && !is_ignore_file(twin) && !record.reread && work_.local.is_deleted(twin) &&
+        try_look(disk_, twin) == record.stat && work_.checkout.selects(twin) &&
+        work_.ignores.outcome(disk_, twin, false) == IgnoreRules::Outcome::synced &&
         disk_.volume_of(twin) == disk_.volume_of(key) && claimed_.insert(twin).second) {
       return twin;
     }
@@ -283,7 +299,18 @@ bool Receiver::stage(Arrival& arrival, std::size_t number) {
     clear_staging(disk_, volume);
     disk_.make_parents(staged);
   }
+  // A replacement passes through the trash, where a crash would hide it from the node.
+  if (const auto link =
+          arrival.old_stat ? std::nullopt : handover_.link(arrival.key, arrival.version, staged)) {
+    arrival.source = *link;
+    arrival.linked = true;
+    return true;
+  }
   const auto fill = [&](const Sink& sink) {
+    if (const auto bytes = work_.local.read(arrival.content)) {
+      sink(*bytes);
+      return;
+    }
     work_.node.read(work_.space, arrival.key, sink,
                     {.entry = arrival.entry, .local = true, .patience = {.stop = work_.stop}});
   };
@@ -313,7 +340,8 @@ void Receiver::place(const Arrival& arrival) {
   const std::string& key = arrival.key;
   const bool renamed = !is_reserved(arrival.source);
   if ((renamed && disk_.look(arrival.source) != arrival.source_stat) ||
-      (arrival.old_stat && disk_.look(key) != arrival.old_stat)) {
+      (arrival.old_stat && disk_.look(key) != arrival.old_stat) ||
+      (arrival.linked && !handover_.complete(key, arrival.version.content))) {
     work_.queue.add(key);
     return;
   }
@@ -326,11 +354,16 @@ void Receiver::place(const Arrival& arrival) {
   if (renamed) {
     record.synced = work_.records.of(arrival.source).synced;
     work_.records.set(arrival.source, {});
-    work_.queue.add(key);  // Its attributes may differ.
+    if (record.synced != arrival.version) {
+      work_.queue.add(key);  // Its attributes are still to be set.
+    }
   }
   // If the file has been changed already, the stat is left not to match.
   if (const auto stat = disk_.look(key); stat && stat->same_but_moved(record.stat)) {
     record.stat = *stat;
+  }
+  if (arrival.linked) {
+    handover_.placed(key, arrival.version.content, record.stat);
   }
   // Where times are coarse, a save in the next moment could leave the file's stat as it is.
   const std::chrono::nanoseconds age(work_.clock.wall_ns() - record.stat.mtime_ns);

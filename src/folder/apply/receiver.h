@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "folder/apply/handover.h"
 #include "folder/apply/lending_batch.h"
 #include "folder/apply/permission_setter.h"
 #include "folder/fs/trash.h"
@@ -33,10 +34,12 @@ class Receiver {
     std::string key;
     Version version;
     EntryId entry;
+    LocalSpace::SmallContent content;
     std::optional<FileStat> old_stat;  ///< Of the file to be replaced.
     FileContent old_content;
     std::string source;  ///< The file to move into place: staged, or deleted under another key.
     FileStat source_stat;
+    bool linked = false;  ///< The source is a link to the node's own file.
   };
 
   void intend_removal(const std::string& key);
@@ -44,7 +47,7 @@ class Receiver {
   bool take_away(const KeySnapshot& state);
   bool make_parents(const std::string& key);
   void make_directory(const std::string& key);
-  std::optional<std::string> renamed_from(const FileContent& content, const std::string& key);
+  std::optional<std::string> renamed_from(const Version& version, const std::string& key);
   FileTree::Writers writers_of(const std::string& key, const FileStat& stat);
   std::optional<std::string> place_in_trash(const std::string& key, const FileStat& stat,
                                             const FileContent& content);
@@ -62,6 +65,7 @@ class Receiver {
   LendingBatch& lending_;
   Trash& trash_;
   PermissionSetter permissions_{work_, disk_};
+  Handover handover_{work_, disk_};
   std::vector<Arrival> arrivals_;
   std::vector<KeySnapshot> removals_;
   std::set<std::string> volumes_;      ///< Those in which files have been staged.

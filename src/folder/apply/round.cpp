@@ -23,6 +23,7 @@ void Round::run(const WorkQueue::Batch& batch) {
       tended_.insert(key);
     } else if (!deleted_.contains(key)) {
       work_.attempt(key, [&] { examine(key, batch.phase); });
+      work_.records.shed();
     }
   }
   sender_.flush();
@@ -91,15 +92,16 @@ void Round::examine(const std::string& key, Phase phase) {
 
 /// Whether the content of an ignore file that will apply to the key is still to come.
 bool Round::awaits_rules_for(const std::string& key) const {
-  return any_ancestor(key, [&](const std::string& directory) {
-    const std::string rules = child_of(directory, ignore_name);
-    if (rules == key || !work_.queue.is_awaited(rules)) {
-      return false;
-    }
-    // A version that has lost a conflict will never apply.
-    const auto heads = work_.node.heads(work_.space, rules);
-    return !heads.empty() && !heads.front().deleted && !heads.front().held;
-  });
+  return work_.queue.may_await_ignore_file() &&
+         any_ancestor(key, [&](const std::string& directory) {
+           const std::string rules = child_of(directory, ignore_name);
+           if (rules == key || !work_.queue.is_awaited(rules)) {
+             return false;
+           }
+           // A version that has lost a conflict will never apply.
+           const auto heads = work_.node.heads(work_.space, rules);
+           return !heads.empty() && !heads.front().deleted && !heads.front().held;
+         });
 }
 
 bool Round::must_wait(const KeySnapshot& state, Action action) {

@@ -27,8 +27,9 @@ Change change_for(const KeySnapshot& state, std::int64_t now_ns) {
     }
   }
   if (facts.local) {
-    change.kind = is_large(state) ? Change::Kind::cid : Change::Kind::value;
-    change.data = is_large(state) ? facts.local->content.cid() : state.bytes.value_or("");
+    const bool by_cid = !state.bytes && !facts.local->is_directory();
+    change.kind = by_cid ? Change::Kind::cid : Change::Kind::value;
+    change.data = by_cid ? facts.local->content.cid() : state.bytes.value_or("");
     change.size = facts.local->content.size;
     change.meta = facts.local->meta();
     if (facts.local->is_directory()) {
@@ -49,7 +50,9 @@ bool Sender::add(KeySnapshot state) {
                           "the directory that it replaced has deletes still to be sent");
       return false;
     }
+    // A renamed file has not been read, and need not be if the store has its content.
     if (!state.bytes && !is_large(state) &&
+        (local->content.size <= limits::inline_bytes || !work_.local.keeps(local->content.hash)) &&
         !disk_.read(state.key, *state.stat,
                     [&bytes = state.bytes.emplace()](auto part) { bytes += part; })) {
       work_.queue.put_off(state.key, limits::file_rest, changing);
@@ -87,20 +90,30 @@ void Sender::flush() {
 
 /// The hint that an ignore file has changed may come after the file that it ignores has been read.
 void Sender::check_rules() {
-  std::map<std::string, bool> outdated;
-  const auto is_outdated = [&](const std::string& directory) {
-    const auto [known, is_new] = outdated.try_emplace(directory);
-    if (is_new && (work_.ignores.has_changed(disk_, directory) ||
-                   IgnoreFile::is_being_saved(disk_, directory, work_.clock.wall()))) {
-      known->second = true;
-      work_.new_rules.insert(directory);
+  std::map<std::string, bool> outdated;  // By directory, for its rules and those above it.
+  const auto is_outdated = [&](std::string directory) {
+    std::vector<std::string> unchecked;
+    for (; !outdated.contains(directory); directory = parent_of(directory)) {
+      if (unchecked.emplace_back(directory).empty()) {
+        break;
+      }
     }
-    return known->second;
+    bool found = outdated.contains(directory) && outdated.at(directory);
+    for (; !unchecked.empty(); unchecked.pop_back()) {
+      const std::string& next = unchecked.back();
+      if (!found && (work_.ignores.has_changed(disk_, next) ||
+                     IgnoreFile::is_being_saved(disk_, next, work_.clock.wall()))) {
+        found = true;
+        work_.new_rules.insert(next);
+      }
+      outdated.emplace(next, found);
+    }
+    return found;
   };
   std::erase_if(queued_, [&](const KeySnapshot& state) {
     bool may_go = false;
     work_.attempt(state.key, [&] {
-      may_go = !any_ancestor(state.key, is_outdated);
+      may_go = !is_outdated(parent_of(state.key));
       if (!may_go) {
         work_.queue.put_back(state.key);
       }

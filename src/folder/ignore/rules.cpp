@@ -94,9 +94,10 @@ const IgnoreRules::Directory& IgnoreRules::load(FileTree& disk, const std::strin
   }
   for (; !unread.empty(); unread.pop_back()) {
     const std::string& next = unread.back();
-    Directory directory{.parent = parent,
-                        .prefix_bytes = next.empty() ? 0 : next.size() + 1,
-                        .ignored = parent != nullptr && ignored_in(*parent, next, true)};
+    Directory directory{
+        .outer = parent == nullptr || !parent->file.text.empty() ? parent : parent->outer,
+        .prefix_bytes = next.empty() ? 0 : next.size() + 1,
+        .ignored = parent != nullptr && ignored_in(*parent, next, true)};
     if (!directory.ignored) {
       const auto replaced = overrides_.find(next);
       directory.file = replaced != overrides_.end() ? IgnoreFile{replaced->second}
@@ -114,7 +115,7 @@ bool IgnoreRules::ignored_in(const Directory& parent, std::string_view key,
   if (parent.ignored || key == options_.always) {
     return true;
   }
-  for (const Directory* above = &parent; above != nullptr; above = above->parent) {
+  for (const Directory* above = &parent; above != nullptr; above = above->outer) {
     if (const auto said = above->patterns.outcome(key.substr(above->prefix_bytes), is_directory)) {
       return *said;
     }

@@ -58,8 +58,8 @@ class IgnoreRules {
 
  private:
   struct Directory {
-    const Directory* parent = nullptr;
-    std::size_t prefix_bytes = 0;  ///< Of its key and the slash.
+    const Directory* outer = nullptr;  ///< The nearest one above that has rules.
+    std::size_t prefix_bytes = 0;      ///< Of its key and the slash.
     bool ignored = false;
     bool unknown = false;  ///< Its own ignore file, or one above it, has a fault.
     IgnoreFile file;

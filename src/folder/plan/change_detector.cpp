@@ -63,6 +63,7 @@ void ChangeDetector::note(const std::vector<Event>& events) {
   for (const Event& event : events) {
     if (event.seq && !event.key.empty()) {
       note_entry(event);
+      work_.records.shed();
     } else if (event.type == Event::Type::all_content_ready) {
       work_.queue.add_awaited();
     } else if (event.type == Event::Type::rules_changed) {
@@ -75,14 +76,21 @@ void ChangeDetector::note(const std::vector<Event>& events) {
 /// A first sync would look at each key three times, but for the events that are passed over here.
 void ChangeDetector::note_entry(const Event& event) {
   const std::string& key = event.key;
-  const auto& synced = work_.records.of(key).synced;
-  if (event.type == Event::Type::insert_local && work_.echoes.erase(key) > 0 && synced &&
-      synced->content.hash.hex() == event.hash) {
+  if (event.type == Event::Type::content_ready) {
+    work_.queue.add(key);
     return;
   }
-  const bool new_and_small =
-      !synced && !work_.queue.has(key) && event.size <= limits::packed_blob_bytes;
-  if (event.held || event.deleted || !event.entry || !new_and_small) {
+  const auto& synced = work_.records.of(key).synced;
+  if (event.type == Event::Type::insert_local && work_.echoes.erase(key) > 0 && event.held &&
+      synced && synced->content.hash.hex() == event.hash) {
+    return;
+  }
+  if (!event.held && event.size > limits::packed_blob_bytes) {
+    work_.downloads.insert(Digest::parse(event.hash));
+  }
+  const bool only_awaits = !event.held && !event.deleted && event.entry && !synced &&
+                           event.size <= limits::packed_blob_bytes && !work_.queue.has(key);
+  if (!only_awaits) {
     work_.queue.add(key);
   } else if (work_.checkout.selects(key)) {
     work_.queue.await(key);
@@ -93,6 +101,7 @@ void ChangeDetector::take_hints(FileTree& disk, Scanner& scanner) {
   platform::Hints hints = work_.watcher->take();
   for (const std::string& key : hints.keys) {
     note_hint(disk, key, hints.closed.contains(key));
+    work_.records.shed();
   }
   for (const std::string& key : hints.directories) {
     if (work_.traits.changes_names && !key.empty() && !is_reserved(key)) {
@@ -171,7 +180,7 @@ bool ChangeDetector::note_file(FileTree& disk, const std::string& key, bool clos
 
 void ChangeDetector::note_changed_content(FileTree& disk) {
   LendingBatch lending(work_, disk);
-  for (const Digest& hash : work_.local.take_changed_files()) {
+  for (const Digest& hash : work_.lender.take_changed_files()) {
     const auto keys = work_.records.with_content(hash);
     for (const std::string& key : keys) {
       work_.queue.add(key);

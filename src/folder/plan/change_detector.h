@@ -13,8 +13,7 @@ namespace driftless::folder {
 /// only at the start, after lost events and when the rules change.
 class ChangeDetector {
  public:
-  explicit ChangeDetector(Workspace& work)
-      : work_(work), events_(work.node.subscribe(work.space, std::nullopt)) {}
+  explicit ChangeDetector(Workspace& work) : work_(work), events_(work.local.subscribe()) {}
 
   /// Takes in the space's events so far.
   void read_events();

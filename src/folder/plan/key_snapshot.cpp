@@ -12,18 +12,22 @@ namespace {
 using Outcome = IgnoreRules::Outcome;
 
 void read_heads(Workspace& work, KeySnapshot& state) {
-  const LocalSpace::Heads heads = work.local.heads(state.key);
+  LocalSpace::Heads heads = work.local.heads(state.key);
   state.awaits_reseal = heads.awaits_reseal;
-  for (const EntryInfo& entry : heads.entries) {
-    if (!is_plain(entry)) {
+  state.winning_content = std::move(heads.content);
+  for (const LocalSpace::Head& entry : heads.entries) {
+    if (entry.is_block) {
       fail(ErrorCode::invalid, "its key names a block, not a file");
     }
-    state.facts.heads.push_back({.id = entry.id,
-                                 .version = version_of(entry),
-                                 .held = entry.held,
-                                 .wanted = entry.wanted,
-                                 .own = entry.node == work.self,
-                                 .timestamp = entry.timestamp});
+    Head head{.id = entry.id,
+              .held = entry.held,
+              .wanted = entry.wanted,
+              .own = entry.own,
+              .timestamp = entry.timestamp};
+    if (entry.hash) {
+      head.version = version_of(*entry.hash, entry.size, entry.meta, entry.timestamp);
+    }
+    state.facts.heads.push_back(head);
   }
 }
 

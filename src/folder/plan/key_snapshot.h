@@ -13,9 +13,10 @@ struct KeySnapshot {
   std::optional<FileStat> stat;  ///< Set whenever `facts.local` is.
   Facts facts;
   std::optional<std::string> bytes;  ///< The local content, if it was read and is not large.
-  bool changed = false;              ///< The record could not say what the file has.
-  bool may_be_open = false;          ///< A program may have had it open for writing as it was read.
-  bool awaits_reseal = false;        ///< Its heads are not final, because of a revocation.
+  LocalSpace::SmallContent winning_content;
+  bool changed = false;        ///< The record could not say what the file has.
+  bool may_be_open = false;    ///< A program may have had it open for writing as it was read.
+  bool awaits_reseal = false;  ///< Its heads are not final, because of a revocation.
 
   /// The record that says that the disk, as found, is in step.
   [[nodiscard]] SyncRecord as_record() const {

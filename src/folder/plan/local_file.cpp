@@ -126,6 +126,7 @@ bool read_local(Workspace& work, FileTree& disk, KeySnapshot& state) {
       record = state.as_record();
       disk.include_in_sync(state.key);
     } else if (local && is_put_back(*local, *state.stat, record)) {
+      work.records.set(state.key, state.as_record());  // So it is remembered if it is private.
       record = {};
     }
     work.records.set(state.key, record);

@@ -44,13 +44,9 @@ bool is_copy(const FileStat& original, const FileStat& found) {
 }
 
 void begin_merge(Workspace& work, FileTree& disk, bool related) {
-  std::vector<std::string> keys;
-  for (const auto& [key, record] : work.records.all()) {
-    keys.push_back(key);
-  }
-  for (const std::string& key : keys) {
+  work.records.for_each_key([&](const std::string& key) {
     related ? work.records.update(key, &SyncRecord::merging, true) : work.records.set(key, {});
-  }
+  });
   work.node.list(work.space, {.deleted = true}, [&](const EntryInfo& entry) {
     if (entry.deleted && name_fault(entry.key).empty()) {
       work.attempt(entry.key, [&] {

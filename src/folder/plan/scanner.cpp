@@ -1,8 +1,20 @@
 #include "folder/plan/scanner.h"
 
+#include <algorithm>
+
 #include "folder/fs/names.h"
 
 namespace driftless::folder {
+namespace {
+
+/// In this order, neighbouring files share a page of records.
+std::vector<FileTree::Child> sorted_children(FileTree& disk, const std::string& directory) {
+  auto children = disk.list(directory);
+  std::ranges::sort(children, {}, &FileTree::Child::name);
+  return children;
+}
+
+}  // namespace
 
 /// A directory's problem is listed with a slash, apart from any that its own key has.
 template <class Work>
@@ -24,14 +36,17 @@ void Scanner::scan_disk(const std::string& top) {
   work_.ignores.forget(top);
   work_.former_rules.forget(top);
   whole_ = top.empty();
-  unchanged_.clear();
   guard(top, [&] {
     if (whole_) {
       unvisited_.emplace_back();
     } else if (const auto stat = disk_.look(top)) {
-      visit(top, *stat);
+      Found found;
+      visit(top, *stat, found);
     }
   });
+  if (unvisited_.empty()) {
+    queue_other_records(top, {});
+  }
   std::unordered_set<std::string> visited;
   while (!unvisited_.empty()) {
     const std::string& directory = *visited.insert(std::move(unvisited_.back())).first;
@@ -40,11 +55,6 @@ void Scanner::scan_disk(const std::string& top) {
   }
   work_.watcher->unwatch(
       top, [&](const std::string& key) { return visited.contains(key) || is_reserved(key); });
-  for_each_under(work_.records.all(), top, [&](const auto& item) {
-    if (!unchanged_.contains(&item.second)) {
-      work_.queue.add(item.first);
-    }
-  });
   if (!whole_) {
     work_.queue.add(top);
   }
@@ -53,17 +63,35 @@ void Scanner::scan_disk(const std::string& top) {
 void Scanner::scan_directory(const std::string& directory) {
   // Watching comes first, so that no change falls between the two.
   guard(directory, [&] { disk_.watch(*work_.watcher, directory); });
+  Found found;
   guard(directory, [&] {
     if (!work_.ignores.file_of(disk_, directory).fault.empty()) {
       work_.queue.add(child_of(directory, ignore_name));
     }
-    for (const auto& [name, stat] : disk_.list(directory)) {
-      visit(child_of(directory, name), stat);
+    for (const auto& [name, stat] : sorted_children(disk_, directory)) {
+      visit(child_of(directory, name), stat, found);
+      work_.records.shed();
     }
   });
+  queue_other_records(directory, found);
 }
 
-void Scanner::visit(const std::string& key, const FileStat& stat) {
+/// Queues each key under the directory that has a record, unless `found` accounts for it.
+void Scanner::queue_other_records(const std::string& directory, const Found& found) {
+  const std::string start = child_of(directory, "");
+  for (auto key = work_.records.key_from(start); key && key->starts_with(start);) {
+    const std::string child = key->substr(0, key->find('/', start.size()));
+    const bool scanned_apart = child != *key && found.entered.contains(child);
+    if (!scanned_apart && !found.unchanged.contains(*key)) {
+      work_.queue.add(*key);
+    }
+    work_.records.shed();
+    // '0' is the byte after '/'.
+    key = work_.records.key_from(scanned_apart ? child + '0' : *key + '\0');
+  }
+}
+
+void Scanner::visit(const std::string& key, const FileStat& stat, Found& found) {
   if (is_reserved(base_name(key)) ||
       work_.ignores.outcome(disk_, key, stat.is_directory()) == IgnoreRules::Outcome::ignored) {
     return;
@@ -73,7 +101,7 @@ void Scanner::visit(const std::string& key, const FileStat& stat) {
   // A lent file that was away for a moment, with its directory, may have been given up for lost.
   if (work_.records.is_current(record, stat) && record.dormant != work_.checkout.selects(key) &&
       (whole_ || !record.synced->content.is_large())) {
-    unchanged_.insert(&record);
+    found.unchanged.insert(key);
   } else {
     work_.queue.add(key);
     if (record.reread || !record.describes(stat)) {
@@ -86,6 +114,7 @@ void Scanner::visit(const std::string& key, const FileStat& stat) {
   }
   if (stat.is_directory() && is_key(key)) {
     unvisited_.push_back(key);
+    found.entered.insert(key);
   }
 }
 
@@ -96,17 +125,21 @@ std::vector<std::string> Scanner::scan_names(const std::string& directory) {
   };
   guard(directory, [&] {
     std::unordered_set<std::string> listed;
-    for (const auto& [name, stat] : disk_.list(directory)) {
+    for (const auto& [name, stat] : sorted_children(disk_, directory)) {
       const std::string& key = *listed.insert(child_of(directory, name)).first;
       if (!is_reserved(name) && !work_.records.of(key).describes(stat)) {
         differs(key, stat.is_directory());
       }
     }
-    for_each_under(work_.records.all(), directory, [&](const auto& item) {
-      if (parent_of(item.first) == directory && !listed.contains(item.first)) {
-        differs(item.first, item.second.stat.is_directory());
+    const std::string start = child_of(directory, "");
+    for (auto key = work_.records.key_from(start); key && key->starts_with(start);) {
+      const std::size_t slash = key->find('/', start.size());
+      if (slash == std::string::npos && !listed.contains(*key)) {
+        differs(*key, work_.records.of(*key).stat.is_directory());
       }
-    });
+      key = work_.records.key_from(slash == std::string::npos ? *key + '\0'
+                                                              : key->substr(0, slash) + '0');
+    }
   });
   return directories;
 }
@@ -119,6 +152,7 @@ void Scanner::scan_space(const std::string& top) {
     if (differs && work_.checkout.selects(entry.key)) {
       work_.queue.add(entry.key);
     }
+    work_.records.shed();
     return true;
   });
 }

@@ -25,8 +25,15 @@ class Scanner {
   [[nodiscard]] bool saw_all() const { return !saw_other_ && unseen_.empty(); }
 
  private:
+  /// What a scan has found directly in one directory.
+  struct Found {
+    std::unordered_set<std::string> unchanged;
+    std::unordered_set<std::string> entered;  ///< Directories that get a scan of their own.
+  };
+
   void scan_directory(const std::string& directory);
-  void visit(const std::string& key, const FileStat& stat);
+  void visit(const std::string& key, const FileStat& stat, Found& found);
+  void queue_other_records(const std::string& directory, const Found& found);
   template <class Work>
   void guard(const std::string& directory, Work work);
   void forget_problems(const std::string& top);
@@ -39,7 +46,6 @@ class Scanner {
   // The scan in progress
   bool whole_ = false;
   std::vector<std::string> unvisited_;
-  std::unordered_set<const SyncRecord*> unchanged_;
 };
 
 }  // namespace driftless::folder

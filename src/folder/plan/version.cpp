@@ -43,19 +43,24 @@ bool FileContent::is_large() const {
 
 std::string FileContent::cid() const { return Cid::plain(hash).text(); }
 
+Version version_of(const Digest& hash, std::uint64_t size, const std::optional<FileMeta>& given,
+                   std::uint64_t timestamp) {
+  constexpr std::uint64_t latest = std::numeric_limits<std::int64_t>::max() / 1000;
+  const auto written = static_cast<std::int64_t>(std::min(timestamp, latest) * 1000);
+  const FileMeta meta = given.value_or(FileMeta{.mtime_ns = written});
+  if (meta.kind == Kind::directory) {
+    return {};
+  }
+  return {.content = {meta.kind, hash, size},
+          .executable = meta.executable && meta.kind == Kind::file,
+          .mtime_ns = meta.mtime_ns};
+}
+
 std::optional<Version> version_of(const EntryInfo& entry) {
   if (entry.deleted) {
     return std::nullopt;
   }
-  constexpr std::uint64_t latest = std::numeric_limits<std::int64_t>::max() / 1000;
-  const auto written = static_cast<std::int64_t>(std::min(entry.timestamp, latest) * 1000);
-  const FileMeta meta = entry.meta.value_or(FileMeta{.mtime_ns = written});
-  if (meta.kind == Kind::directory) {
-    return Version{};
-  }
-  return Version{.content = {meta.kind, Digest::parse(entry.hash), entry.size},
-                 .executable = meta.executable && meta.kind == Kind::file,
-                 .mtime_ns = meta.mtime_ns};
+  return version_of(Digest::parse(entry.hash), entry.size, entry.meta, entry.timestamp);
 }
 
 bool is_plain(const EntryInfo& entry) {

@@ -39,7 +39,10 @@ struct Version {
   friend bool operator==(const Version&, const Version&) = default;
 };
 
-/// Empty for a tombstone. An entry without meta is a file that dates from its timestamp.
+/// An entry without meta is a file that dates from its timestamp.
+Version version_of(const Digest& hash, std::uint64_t size, const std::optional<FileMeta>& given,
+                   std::uint64_t timestamp);
+/// Empty for a tombstone.
 std::optional<Version> version_of(const EntryInfo& entry);
 /// Whether the entry is a tombstone or plain content, rather than the root of a graph of blocks.
 bool is_plain(const EntryInfo& entry);

@@ -160,7 +160,10 @@ void WorkQueue::await_rules(const std::string& key) {
   awaiting_rules_.insert(key);
 }
 
-void WorkQueue::await(const std::string& key) { awaited_.insert(key); }
+void WorkQueue::await(const std::string& key) {
+  awaits_ignore_file_ = (awaits_ignore_file_ && !awaited_.empty()) || is_ignore_file(key);
+  awaited_.insert(key);
+}
 
 void WorkQueue::report(const std::string& key, Problem::Kind kind, std::string_view reason) {
   report_.set_problem({key, kind, std::string(reason)});

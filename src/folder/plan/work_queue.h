@@ -54,6 +54,8 @@ class WorkQueue {
   /// Waits for the node to fetch its content.
   void await(const std::string& key);
   [[nodiscard]] bool is_awaited(const std::string& key) const { return awaited_.contains(key); }
+  /// It may be true of an ignore file that is no longer awaited.
+  [[nodiscard]] bool may_await_ignore_file() const { return awaits_ignore_file_; }
   /// Waits for the content of an ignore file that will apply to it.
   void await_rules(const std::string& key);
   void report(const std::string& key, Problem::Kind kind, std::string_view reason);
@@ -102,6 +104,7 @@ class WorkQueue {
   Instant local_deletes_taken_ = never;   ///< Likewise.
   Instant last_local_delete_;
   bool held_ = false;
+  bool awaits_ignore_file_ = false;
 
   // The round in progress
   Jobs taken_;

@@ -45,8 +45,11 @@ Event event_about(const Space& space, const Slot& slot, bool held) {
 class FeedSubscription final : public Subscription {
  public:
   FeedSubscription(Driver& driver, const SpaceId& space, std::optional<std::uint64_t> since,
-                   bool transient)
-      : driver_(driver), space_(space), transient_(transient) {
+                   bool transient, EventDetail detail)
+      : driver_(driver),
+        space_(space),
+        transient_(transient),
+        brief_(detail == EventDetail::brief) {
     StoreLock lock(driver);
     const Space& in = lock.space(space);
     const EventNumbers numbers = in.feed().numbers();
@@ -125,14 +128,17 @@ class FeedSubscription final : public Subscription {
     if (row.kind == FeedRow::Kind::blob || is_control(row.position)) {
       return std::nullopt;
     }
-    const KeyRow key = space.index().row(row.position);
-    KeyState state = state_of(space, key);
     const bool ready = row.kind == FeedRow::Kind::ready;
+    if (ready && brief_) {
+      return Event{.type = Event::Type::content_ready, .key = key_at(row.position), .held = true};
+    }
+    const KeyRow key = space.index().row(row.position);
+    auto state = brief_ ? std::nullopt : std::optional(state_of(space, key));
     const auto slot = std::ranges::find(key.slots, seq, ready ? &Slot::ready_seq : &Slot::seq);
     Event event;
     if (row.kind == FeedRow::Kind::voided) {
       event = key.slots.empty() ? Event{.key = key_at(row.position)}
-                                : event_about(space, key.slots.front(), state.held);
+                                : event_about(space, key.slots.front(), state && state->held);
       event.type = Event::Type::voided;
     } else if (slot == key.slots.end()) {
       return std::nullopt;
@@ -145,7 +151,7 @@ class FeedSubscription final : public Subscription {
       const bool local = row.origin == local_origin &&
                          space.access_list().node_of(slot->entry.writer) == space.store().node_id();
       event.type = local ? Event::Type::insert_local : Event::Type::insert_remote;
-      event.peer = sender(space, row.origin);
+      event.peer = brief_ ? std::nullopt : sender(space, row.origin);
     }
     event.state = std::move(state);
     return event;
@@ -166,6 +172,7 @@ class FeedSubscription final : public Subscription {
   Driver& driver_;
   SpaceId space_;
   bool transient_;
+  bool brief_;
   SpaceNumber space_number_ = 0;  ///< It changes if the space is dropped and joined again.
   EventNumbers::Run run_;
   Seq since_ = 0;
@@ -176,9 +183,9 @@ class FeedSubscription final : public Subscription {
 }  // namespace
 
 std::unique_ptr<Subscription> subscribe_to_feed(Driver& driver, SpaceId space,
-                                                std::optional<std::uint64_t> since,
-                                                bool transient) {
-  return std::make_unique<FeedSubscription>(driver, space, since, transient);
+                                                std::optional<std::uint64_t> since, bool transient,
+                                                EventDetail detail) {
+  return std::make_unique<FeedSubscription>(driver, space, since, transient, detail);
 }
 
 }  // namespace driftless

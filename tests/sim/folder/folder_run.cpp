@@ -159,6 +159,9 @@ FolderTally run_folder_seed(std::uint64_t seed) {
   settle(setting, operators, log, counter);
   observers.tell(&Observer::run_ends);
   observers.check();
+  for (Device& device : setting.devices) {
+    setting.counts["downloads linked"] += device.volume().store_links().made;
+  }
   return {setting.counts, counter.trace};
 }
 

@@ -5,7 +5,9 @@
 #include <filesystem>
 #include <fstream>
 #include <random>
+#include <thread>
 
+#include "base/limits.h"
 #include "folder/fs/names.h"
 #include "folder/fs/trash.h"
 #include "folder/ignore/rules.h"
@@ -65,6 +67,18 @@ TEST_F(OnDisk, NothingIsReachedThroughASymlink) {
   EXPECT_EQ(std::distance(fs::directory_iterator(top / "outside"), {}), 1);
   EXPECT_EQ(fs::status(top / "outside/secret").permissions() & fs::perms::owner_exec,
             fs::perms::none);
+}
+
+TEST_F(OnDisk, ADirectoryIsNotFoundUnderTheNameThatItHad) {
+  write("old/inner/file", "text");
+  ASSERT_TRUE(disk.look("old/inner/file"));
+  ASSERT_TRUE(disk.move("old", "new"));
+  EXPECT_FALSE(disk.look("old/inner/file"));
+
+  ASSERT_TRUE(disk.look("new/inner/file"));
+  fs::rename(root / "new", top / "outside");
+  std::this_thread::sleep_for(limits::file_rest);
+  EXPECT_FALSE(disk.look("new/inner/file"));
 }
 
 TEST_F(OnDisk, AMoveNeverOverwrites) {

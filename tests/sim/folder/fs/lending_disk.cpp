@@ -25,6 +25,28 @@ class VolumeFile final : public File {
 
 }  // namespace
 
+LendingDisk::LendingDisk(std::shared_ptr<Disk> own, const Volume& volume)
+    : own_(std::move(own)), volume_(volume) {
+  volume_.store_links().read = [disk = own_](const std::string& name) {
+    const auto file = disk->open(name);
+    return file ? data_of(Extent{file}.read(0, file->size())) : nullptr;
+  };
+}
+
+std::shared_ptr<File> LendingDisk::open(const std::string& name) {
+  auto file = own_->open(name);
+  const auto& shared = volume_.store_links().shared;
+  return file && shared.contains(name) ? std::make_shared<VolumeFile>(shared.at(name)) : file;
+}
+
+void LendingDisk::remove(const std::string& name) {
+  own_->remove(name);
+  if (const auto linked = volume_.store_links().shared.extract(name)) {
+    --linked.mapped()->links;
+    linked.mapped()->ctime_ns = volume_.now_ns();
+  }
+}
+
 std::shared_ptr<File> LendingDisk::open_lent(const std::string& path) {
   InodePtr inode = volume_.at_path(path);
   return inode && inode->is_file() ? std::make_shared<VolumeFile>(std::move(inode)) : nullptr;

@@ -31,7 +31,9 @@ Listing listing_of(const Inode& root, bool hides_writers);
 /// Its content, for a trace.
 std::string describe(const Listed& item);
 
-inline bool is_staged(std::string_view key) { return key.starts_with(".driftless/staging"); }
+inline bool is_staged(std::string_view key) {
+  return key.starts_with(".driftless/staging") || key.starts_with(".driftless/links");
+}
 inline bool is_internal(std::string_view key) {
   return key == ".driftless" || key.starts_with(".driftless/");
 }

@@ -205,6 +205,19 @@ void Volume::write(const Place& place, Data data, bool keeps_times) {
 
 void Volume::close(const Place& place) { notify(place, WatchEvent::closed); }
 
+bool Volume::link_store_file(const std::string& name, const Place& place) {
+  const Data data = format_ == Format::fat ? nullptr : store_links_->read(name);
+  if (!data) {
+    return false;
+  }
+  const InodePtr inode = make(place, FileStat::Type::file, 0600).inode;
+  inode->data = inode->durable = data;
+  ++inode->links;
+  store_links_->shared[name] = inode;
+  ++store_links_->made;
+  return true;
+}
+
 void Volume::record(std::initializer_list<InodePtr> changed, std::function<void()> undo) {
   journal_.push_back(std::move(undo));
   for (const InodePtr& inode : changed) {

@@ -13,6 +13,15 @@
 
 namespace driftless::sim {
 
+/// The blob store's files are on a disk of their own, but can have hard links on a `Volume`.
+struct StoreLinks {
+  /// Returns the bytes of one of the store's files, or null if it is missing.
+  std::function<Data(const std::string& name)> read;
+  /// The linked files for which the store still has its own name.
+  std::map<std::string, InodePtr> shared;
+  std::uint64_t made = 0;
+};
+
 /// The file system that has a device's folder. Users change it through the functions here, and the
 /// product through a `VolumeTree`. Names and attributes reach the disk in order, as through a
 /// journal, and each file's bytes reach it by themselves.
@@ -58,6 +67,10 @@ class Volume final : public platform::FileSystem {
   void write(const Place& place, Data data, bool keeps_times = false);
   void close(const Place& place);
 
+  /// Makes a hard link to one of the blob store's files. Returns false if it cannot.
+  bool link_store_file(const std::string& name, const Place& place);
+  [[nodiscard]] StoreLinks& store_links() const { return *store_links_; }
+
   void sync(Inode& inode);
   void sync_all();
   [[nodiscard]] bool is_synced() const { return journal_.empty() && unsynced_.empty(); }
@@ -98,6 +111,7 @@ class Volume final : public platform::FileSystem {
   std::deque<std::function<void()>> journal_;  ///< Undoes each change that is not yet durable.
   std::uint64_t durable_changes_ = 0;
   std::vector<InodePtr> unsynced_;
+  std::unique_ptr<StoreLinks> store_links_ = std::make_unique<StoreLinks>();
   std::vector<VolumeWatcher*> watchers_;
 };
 

@@ -134,6 +134,17 @@ void VolumeTree::create(const std::string& key, const FileMeta& meta, const Fill
   names_changed({key});
 }
 
+bool VolumeTree::link(const std::string& path, const std::string& key) {
+  volume_.before_call(key, true);
+  const Place place = require(key);
+  if (place.inode || !volume_.link_store_file(path, place)) {
+    return false;
+  }
+  unsynced_.insert(key);
+  names_changed({key});
+  return true;
+}
+
 void VolumeTree::set_mode(const std::string& key, const Place& place, unsigned mode) {
   if (!is_symlink(place.inode) && !place.inode->is_mount_point) {
     volume_.set_mode(place, static_cast<FileMode>(mode));

@@ -27,6 +27,7 @@ class VolumeTree final : public platform::FileTree {
   void watch(platform::Watcher& watcher, const std::string& key) override;
 
   void create(const std::string& key, const FileMeta& meta, const Fill& fill) override;
+  bool link(const std::string& path, const std::string& key) override;
   void set_attributes(const std::string& key, const FileMeta& meta) override;
   void copy_permissions(const std::string& from, const std::string& to) override;
   void restrict(const std::string& key, FileMode allowed) override;

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "blobs/blob_store.h"
+
+namespace driftless {
+
+/// Returns the path of a large blob's file, so that a hard link can be made to it. Returns nothing
+/// unless this process has lately downloaded and verified all of the blob, the file is on this
+/// machine, and nothing pins it. Any thread may call it.
+std::optional<std::string> path_of_download(BlobStore& blobs, const Location& location);
+
+}  // namespace driftless
