@@ -1,6 +1,7 @@
 #include "blobs/blob_store.h"
 
 #include "base/fail.h"
+#include "base/log.h"
 #include "blobs/disk/buffer_file.h"
 #include "blobs/disk/sparse.h"
 #include "blobs/downloaded_file.h"
@@ -101,6 +102,23 @@ class DiskBlobs final : public BlobStore {
       bytes.resize(length);
       return bytes;
     });
+  }
+
+  Bytes read_unverified(const StoredBlob& blob, std::uint64_t offset,
+                        std::uint64_t length) override {
+    const Location& location = blob.location;
+    length = std::min(length, location.size - std::min(offset, location.size));
+    for (std::size_t copy = 0; copy < BlobFiles::copies(location) && length > 0; ++copy) {
+      try {
+        const Extent stored = files_->open_copy(location, copy);
+        if (Bytes bytes = stored.file ? stored.read(offset, length) : ""; !bytes.empty()) {
+          return bytes;
+        }
+      } catch (const Error& error) {
+        log::debug("an older version cannot be used: {}", error.what());
+      }
+    }
+    return {};
   }
 
   Slice slice(const StoredBlob& blob, GroupRange groups) override {

@@ -55,11 +55,15 @@ class Partial {
   virtual ~Partial() = default;
 
   [[nodiscard]] virtual Groups groups() const = 0;
+  /// Returns those of a few groups that have not arrived.
+  [[nodiscard]] virtual Groups missing(GroupRange groups) const = 0;
   /// Verifies and stores group by group. Throws `corrupt` at the first that is wrong.
   virtual void add(GroupRange groups, ByteView proof, ByteView data) = 0;
-  /// Verifies an outline, and copies each of its groups that `basis` has at the same place.
-  /// Throws `corrupt` only if the outline is wrong; a damaged basis just gives less.
-  virtual void add_outline(GroupRange groups, ByteView proof, const StoredBlob& basis) = 0;
+  /// Verifies an outline and keeps its hashes. Throws `corrupt` if it is wrong.
+  virtual void add_outline(GroupRange groups, ByteView outline) = 0;
+  /// Stores and returns those of the groups whose bytes in `data`, which may be short, have the
+  /// hashes that an outline gave.
+  virtual Groups add_guess(GroupRange groups, ByteView data) = 0;
   /// These two throw `corrupt`, and forget the groups, if what was stored no longer verifies.
   /// They throw `incomplete` for groups that have not arrived.
   virtual Slice slice(GroupRange groups) = 0;
@@ -99,6 +103,9 @@ class BlobStore {
   virtual StoredBlob pin(const Hash& hash, const Location& location) = 0;
   /// Gives less than `length` only at the end of the blob.
   virtual Bytes read(const StoredBlob& blob, std::uint64_t offset, std::uint64_t length) = 0;
+  /// This is the one exception, for `Partial::add_guess`. It gives whatever bytes it can read.
+  virtual Bytes read_unverified(const StoredBlob& blob, std::uint64_t offset,
+                                std::uint64_t length) = 0;
   /// These two are for blobs that are `is_large`. A range that is not `is_within` the blob and
   /// `limits::slice_groups` or `limits::outline_groups` is refused as `corrupt` too.
   virtual Slice slice(const StoredBlob& blob, GroupRange groups) = 0;

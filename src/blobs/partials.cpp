@@ -53,6 +53,17 @@ class Partials::Download final : public Partial {
     return stored_.groups();
   }
 
+  Groups missing(GroupRange groups) const override {
+    const std::scoped_lock lock(mutex_);
+    Groups missing;
+    for (std::uint64_t group = groups.begin; group < groups.end; ++group) {
+      if (!stored_.groups().contains(group)) {
+        missing.add({group, group + 1});
+      }
+    }
+    return missing;
+  }
+
   void add(GroupRange groups, ByteView proof, ByteView data) override {
     root_.require(groups, limits::slice_groups);
     if (data.size() != root_.bytes_in(groups)) {
@@ -72,16 +83,40 @@ class Partials::Download final : public Partial {
     }
   }
 
-  void add_outline(GroupRange groups, ByteView outline, const StoredBlob& basis) override {
+  void add_outline(GroupRange groups, ByteView outline) override {
     root_.require(groups, limits::outline_groups);
     const Bytes proof = proof_from_outline(root_.groups(), groups, outline);
-    const std::vector<Digest> expected = verify_proof(root_.hash, root_.groups(), groups, proof);
-    const Groups shared{{groups.begin, std::min(groups.end, group_count(basis.location.size))}};
-    for (std::size_t copy = 0; copy < BlobFiles::copies(basis.location); ++copy) {
-      for (const GroupRange& missing : shared - this->groups()) {
-        copy_matching(basis.location, copy, missing, {groups, proof}, expected);
+    verify_proof(root_.hash, root_.groups(), groups, proof);
+    if (const std::scoped_lock lock(mutex_); claim_) {
+      stored_.write_proof(groups, proof);
+    }
+  }
+
+  Groups add_guess(GroupRange groups, ByteView data) override {
+    root_.require(groups, limits::outline_groups);
+    data = data.substr(0, root_.bytes_in(groups));
+    if (data.empty()) {
+      return {};
+    }
+    const Bytes proof = stored_proof(groups);
+    std::vector<Digest> expected;
+    try {
+      expected = verify_proof(root_.hash, root_.groups(), groups, proof);
+    } catch (const Error&) {
+      return {};
+    }
+    Groups matching;
+    std::uint64_t group = groups.begin;
+    for (const Digest& hash : hash_groups(groups.begin, data)) {
+      const GroupRange one{group, group + 1};
+      // A short group matches only as the last, or a wrong size would go unnoticed.
+      if (hash == expected[group++ - groups.begin] &&
+          bytes_of(one, groups, data).size() == root_.bytes_in(one)) {
+        matching.add(one);
       }
     }
+    keep(matching, groups, data, {groups, proof});
+    return matching;
   }
 
   Slice slice(GroupRange groups) override {
@@ -135,37 +170,9 @@ class Partials::Download final : public Partial {
     }
   }
 
-  /// The basis is hashed as it is read, so its own tree is not needed, nor its being intact.
-  void copy_matching(const Location& basis, std::size_t copy, GroupRange missing,
-                     const Proof& proof, const std::vector<Digest>& expected) {
-    constexpr std::uint64_t step = 64;
-    for (std::uint64_t first = missing.begin; first < missing.end; first += step) {
-      const GroupRange groups{first, std::min(first + step, missing.end)};
-      const Bytes data = read_basis(basis, copy, groups);
-      Groups matching;
-      std::uint64_t group = first;
-      for (const Digest& hash : hash_groups(first, data)) {
-        const GroupRange one{group, group + 1};
-        // A short group matches only as the last, or a wrong size would go unnoticed.
-        if (hash == expected[group++ - proof.groups.begin] &&
-            bytes_of(one, groups, data).size() == root_.bytes_in(one)) {
-          matching.add(one);
-        }
-      }
-      keep(matching, groups, data, proof);
-    }
-  }
-
-  Bytes read_basis(const Location& basis, std::size_t copy, GroupRange groups) {
-    const std::uint64_t offset = groups.begin * group_bytes;
-    try {
-      const Extent bytes = files_->open_copy(basis, copy);
-      return bytes.file ? bytes.read(offset, std::min(root_.bytes_in(groups), basis.size - offset))
-                        : Bytes();
-    } catch (const Error& error) {
-      log::debug("an older version cannot be used: {}", error.what());
-      return {};
-    }
+  Bytes stored_proof(GroupRange groups) const {
+    const std::scoped_lock lock(mutex_);
+    return claim_ ? read_proof(stored_.blob().tree, root_.groups(), groups) : Bytes();
   }
 
   void require_held(GroupRange groups) const {

@@ -16,6 +16,7 @@ namespace driftless {
 
 class AccessListCache;
 class Store;
+struct Tail;
 
 struct Admitted {
   std::uint64_t entries = 0;  ///< Those that were new here.
@@ -72,6 +73,8 @@ class Space {
   void report_changed_file(const Hash& hash) const;
   /// Lets a folder offer its file again if only the file's attributes changed. It must be quick.
   std::function<void(const Hash&)> on_changed_file;
+  /// Gives a folder what a peer has appended to the file at a key. It must be quick.
+  std::function<void(const std::string&, std::shared_ptr<const Tail>)> on_tail;
 
   /// Whether a revocation has removed one of the key's heads, which the owner's seal may restore.
   [[nodiscard]] bool awaits_reseal(ByteView position, const KeyRow& row) const;

@@ -4,6 +4,8 @@
 
 #include "base/limits.h"
 #include "store/content/collector.h"
+#include "sync/fetch/delta_plan.h"
+#include "sync/fetch/zero_groups.h"
 
 namespace driftless {
 
@@ -21,25 +23,23 @@ void set_range(wire::GetRange& range, const Hash& hash, std::uint64_t size, Grou
   range.set_groups(groups.end - groups.begin);
 }
 
-Download::Download(Space& space, Outbox& outbox, const Hash& hash, std::uint64_t size,
-                   const std::optional<Hash>& basis)
+Download::Download(Space& space, Outbox& outbox, const Hash& hash, std::uint64_t size)
     : outbox_(&outbox),
       hash_(hash),
       size_(size),
       partial_(space.store().blobs().open_partial(partial_name(space, hash), hash.digest, size)),
-      groups_(partial_->groups()) {
-  if (basis && size > limits::packed_blob_bytes) {
-    basis_ = space.content().open(*basis);
-  }
-  if (basis_ && is_large(basis_->hash, basis_->location.size)) {
-    to_outline_ = Groups{{0, group_count(std::min(size, basis_->location.size))}} - groups_;
-  }
-}
+      groups_(partial_->groups()) {}
 
 Download::~Download() {
   if (partial_ && !(complete() && size_ <= limits::packed_blob_bytes)) {
     // A job destroys what it owns even if it is abandoned.
     static_cast<void>(outbox_->start_job([partial = std::move(partial_)] {}));
+  }
+}
+
+void Download::use_basis(Space& space, const Hash& basis, bool thorough) {
+  if (const auto blob = space.content().open(basis); blob && is_large(basis, blob->location.size)) {
+    plan_ = std::make_shared<DeltaPlan>(space, *outbox_, *this, *blob, thorough);
   }
 }
 
@@ -60,24 +60,20 @@ GroupRange Download::pick(const Groups& free, std::uint64_t most) const {
   return {run.begin, std::min(run.end, run.begin + most)};
 }
 
-Download::Write Download::write_of(wire::Slice slice) const {
+Download::Write Download::write_of(wire::Slice slice) {
   const GroupRange groups = groups_in(slice.range());
-  const std::uint64_t bytes = sizeof(slice) + slice.proof().size() + slice.data().size();
-  if (!slice.range().outline()) {
-    return {groups, bytes, [groups, received = std::move(slice)](Partial& partial) {
-              partial.add(groups, received.proof(), received.data());
-            }};
-  }
-  return {groups, bytes, [groups, received = std::move(slice), basis = basis_](Partial& partial) {
-            if (basis) {
-              partial.add_outline(groups, received.proof(), *basis);
-            }
+  const std::uint64_t bytes = sizeof(slice) + slice.proof().size() + restored_size(slice);
+  return {groups, bytes, [groups, received = std::move(slice)](Partial& partial) mutable {
+            restore_zero_groups(received);
+            partial.add(groups, received.proof(), received.data());
           }};
 }
 
 void Download::applied(const Groups& finished, Groups groups) {
   groups_ = std::move(groups);
-  to_outline_ = std::move(to_outline_) - finished;
+  if (plan_) {
+    plan_->applied(finished);
+  }
 }
 
 wire::Have Download::have() const {

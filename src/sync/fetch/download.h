@@ -2,12 +2,13 @@
 
 #include <functional>
 #include <memory>
-#include <optional>
 
 #include "store/space.h"
 #include "sync/session/channel.h"
 
 namespace driftless {
+
+class DeltaPlan;
 
 /// Checks a peer's range against the size that it claims.
 GroupRange groups_in(const wire::GetRange& range);
@@ -24,9 +25,7 @@ class Download {
     std::function<void(Partial&)> apply;
   };
 
-  /// `basis` is a held blob that may share groups with this one.
-  Download(Space& space, Outbox& outbox, const Hash& hash, std::uint64_t size,
-           const std::optional<Hash>& basis);
+  Download(Space& space, Outbox& outbox, const Hash& hash, std::uint64_t size);
   Download(Download&&) = default;
   Download& operator=(Download&&) = delete;
   /// Has a job save the progress. Until that has run, the blob cannot be opened again.
@@ -38,16 +37,20 @@ class Download {
   [[nodiscard]] const Groups& groups() const { return groups_; }
   [[nodiscard]] std::uint64_t verified_bytes() const;
   [[nodiscard]] bool complete() const { return groups_ == Groups{all()}; }
-  /// Returns the groups to ask for an outline of before asking for their bytes.
-  [[nodiscard]] const Groups& to_outline() const { return to_outline_; }
   [[nodiscard]] const std::shared_ptr<Partial>& partial() const { return partial_; }
+
+  /// Plans to copy groups from `basis`, an older version, if that is held and large enough.
+  void use_basis(Space& space, const Hash& basis, bool thorough);
+  /// Returns null if there is no basis.
+  [[nodiscard]] DeltaPlan* plan() const { return plan_.get(); }
 
   /// Starts somewhere in the middle, so that neighbours fetch different parts and can swap them.
   void scatter(Random& random) { start_ = random.below(all().end); }
   /// Returns the next run of at most `most` groups out of `free`, which is not empty.
   [[nodiscard]] GroupRange pick(const Groups& free, std::uint64_t most) const;
 
-  [[nodiscard]] Write write_of(wire::Slice slice) const;
+  /// Returns the work for a slice that has bytes. Outlines and hints are for the plan.
+  [[nodiscard]] static Write write_of(wire::Slice slice);
   /// Notes that the writes for `finished` have been applied, and that the partial has `groups`.
   void applied(const Groups& finished, Groups groups);
   /// Notes that some of these groups have turned out to be damaged.
@@ -65,8 +68,7 @@ class Download {
   std::uint64_t size_;
   std::shared_ptr<Partial> partial_;
   Groups groups_;
-  std::optional<StoredBlob> basis_;
-  Groups to_outline_;
+  std::shared_ptr<DeltaPlan> plan_;
   std::uint64_t start_ = 0;
   std::uint64_t told_bytes_ = 0;
   std::uint64_t reported_bytes_ = 0;

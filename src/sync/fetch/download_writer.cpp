@@ -7,6 +7,7 @@
 #include "driftless/error.h"
 #include "store/content/collector.h"
 #include "store/store.h"
+#include "sync/fetch/delta_plan.h"
 
 namespace driftless {
 namespace {
@@ -15,6 +16,9 @@ namespace {
 constexpr std::uint64_t unstored_bytes_per_space = 8 * mib;
 /// A partial blob that a job or a reader still has is tried again after this long.
 constexpr std::chrono::milliseconds reopen_after{20};
+/// A thorough plan asks many questions before it asks for bytes. A download that has been cut this
+/// often does without, or short connections might never bring it a group.
+constexpr unsigned thorough_attempts = 2;
 
 }  // namespace
 
@@ -32,6 +36,11 @@ bool DownloadWriter::poll(Instant now) {
       table_.make_ready(hash);
     }
   }
+  for (const auto& [hash, download] : table_.downloads) {
+    if (download.plan() != nullptr && download.plan()->poll(download, now)) {
+      table_.make_ready(hash);
+    }
+  }
   return !paused && blobs_.bytes() + slices_.bytes() < unstored_bytes_per_space;
 }
 
@@ -40,6 +49,13 @@ std::optional<std::uint64_t> DownloadWriter::room_needed() const {
     return 0;
   }
   return table_.waiting_for_room.empty() ? std::nullopt : std::optional(least_needed_);
+}
+
+bool DownloadWriter::is_storing() const {
+  return !blobs_.empty() || !slices_.empty() ||
+         std::ranges::any_of(table_.downloads, [](const auto& each) {
+           return each.second.plan() != nullptr && each.second.plan()->is_indexing();
+         });
 }
 
 void DownloadWriter::flush(Instant now) {
@@ -188,6 +204,9 @@ Download* DownloadWriter::open_download(const Hash& hash, std::uint64_t size, In
     blobs_.add({.hash = hash, .size = size, .partial = download.partial()});
     return nullptr;
   }
+  if (fetch.basis) {
+    download.use_basis(space_, *fetch.basis, table_.delta_attempts[hash]++ < thorough_attempts);
+  }
   if (table_.is_demanded(hash)) {
     outbox_.wake_at(now);
   }
@@ -198,8 +217,7 @@ std::optional<Download> DownloadWriter::open_partial(const Hash& hash, std::uint
                                                      Instant now) {
   std::optional<Download> opened;
   try {
-    try_storing([&] { opened.emplace(space_, outbox_, hash, size, table_.fetches.at(hash).basis); },
-                now);
+    try_storing([&] { opened.emplace(space_, outbox_, hash, size); }, now);
   } catch (const Error& error) {
     if (error.code() != ErrorCode::busy) {
       throw;

@@ -38,7 +38,7 @@ class DownloadWriter {
 
   [[nodiscard]] const BlobQueue& blobs() const { return blobs_; }
   [[nodiscard]] const SliceQueue& slices() const { return slices_; }
-  [[nodiscard]] bool is_storing() const { return !blobs_.empty() || !slices_.empty(); }
+  [[nodiscard]] bool is_storing() const;
   [[nodiscard]] std::uint64_t verified_bytes() const { return verified_bytes_; }
   [[nodiscard]] bool write_failed() const { return write_failed_; }
   /// If blobs are waiting for room, returns at most the least room that would let one go on.

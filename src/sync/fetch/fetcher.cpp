@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/limits.h"
+#include "sync/fetch/delta_plan.h"
+#include "sync/fetch/zero_groups.h"
 #include "sync/session/packed.h"
 
 namespace driftless {
@@ -119,7 +121,7 @@ void Fetcher::receive(ConnectionId session, wire::Slice message, Instant now) {
   const GroupRange groups = groups_in(message.range());
   const bool was_owed = provider.requested(hash, message.range().outline()).contains(groups.begin);
   provider.end_range(hash, groups, message.range().outline());
-  provider.delivered(was_owed ? message.data().size() + message.proof().size() : 0, now);
+  provider.delivered(was_owed ? restored_size(message) + message.proof().size() : 0, now);
   const auto found = table_.downloads.find(hash);
   if (!table_.trusts(provider, now)) {
     return;
@@ -128,7 +130,27 @@ void Fetcher::receive(ConnectionId session, wire::Slice message, Instant now) {
     table_.make_ready(hash);
     return;
   }
-  writer_.add(found->second, session, found->second.write_of(std::move(message)));
+  // These cost little to send and much to use, so they count only if they were requested.
+  if (!was_owed && (message.range().outline() || message.zero_groups() != 0)) {
+    table_.make_ready(hash);
+  } else if (message.range().outline()) {
+    take_answer(provider, found->second, std::move(message));
+  } else {
+    writer_.add(found->second, session, Download::write_of(std::move(message)));
+  }
+}
+
+void Fetcher::take_answer(const RemoteProvider& provider, const Download& download,
+                          wire::Slice answer) {
+  table_.make_ready(download.hash());
+  const Groups groups{groups_in(answer.range())};
+  if (download.plan() == nullptr || (answer.range().hints() && !provider.may_give_hints()) ||
+      !(groups & writer_.slices().pending(download.hash())).empty()) {
+    return;
+  }
+  if (auto write = download.plan()->write_of(std::move(answer))) {
+    writer_.add(download, provider.peer.channel.id(), std::move(*write));
+  }
 }
 
 void Fetcher::take_blob(RemoteProvider& provider, const Hash& hash, Bytes bytes, Instant now) {
@@ -271,14 +293,32 @@ std::vector<Hash> Fetcher::claim(RemoteProvider& provider, std::list<Hash>& read
   return claimed;
 }
 
+Fetcher::Needs Fetcher::needs_of(const Download& download, Instant now) {
+  const Hash& hash = download.hash();
+  const Groups missing = Groups{download.all()} - download.groups();
+  const Groups pending = writer_.slices().pending(hash);
+  Needs needs{.urgent = table_.demanded_groups(hash, download.all()) & missing};
+  const bool needs_all = table_.fetches.at(hash).number != 0 || needs.urgent == missing;
+  needs.bytes = (needs_all ? missing : needs.urgent) - pending;
+
+  // Only a peer with the whole blob answers questions. Without one, the bytes are requested.
+  DeltaPlan* plan = download.plan();
+  if (const auto sources = table_.whole_sources(hash, now); plan != nullptr && !sources.empty()) {
+    if (std::ranges::none_of(sources, &RemoteProvider::may_give_hints)) {
+      plan->skip_hints();
+    }
+    needs.questions = needs_all ? plan->to_ask() - pending : plan->to_ask() & needs.bytes;
+    needs.bytes = needs.bytes - plan->held_back(needs.urgent == missing ? Groups() : needs.urgent);
+  }
+  return needs;
+}
+
 bool Fetcher::request_ranges(RemoteProvider& provider, const Hash& hash, std::uint64_t window,
                              Instant now) {
   const bool slow_start = provider.in_slow_start();
   const std::uint64_t slices =
       std::min(window / 4, limits::request_bytes) / limits::group_bytes / limits::slice_groups;
   const std::uint64_t most = slow_start ? 1 : slices * limits::slice_groups;
-  const std::uint64_t most_outlined =
-      slow_start ? limits::slow_start_outline_groups : limits::outline_groups;
   const auto has_window = [&] {
     return provider.can_request_range(window, most * limits::group_bytes);
   };
@@ -296,31 +336,31 @@ bool Fetcher::request_ranges(RemoteProvider& provider, const Hash& hash, std::ui
     return true;
   }
 
-  const Groups urgent = table_.demanded_groups(hash, download->all()) - download->groups();
-  Groups needed = fetch.number != 0 ? Groups{download->all()} - download->groups() : urgent;
-  needed = std::move(needed) - writer_.slices().pending(hash);
-  Groups outlines;
-  // Only a peer with the whole blob gives outlines. Without one, the bytes are requested instead.
-  if (std::ranges::any_of(fetch.sources, [&](const auto& each) {
-        return !each.second.groups && table_.trusts(table_.providers.at(each.first), now) &&
-               !table_.providers.at(each.first).silent();
-      })) {
-    outlines = needed & download->to_outline();
-    needed = needed - outlines;
-  }
-  Groups free_outlines =
-      source.groups ? Groups() : table_.unclaimed(outlines, provider, hash, true);
+  using Form = RemoteProvider::Form;
+  const auto [needed, urgent, questions] = needs_of(*download, now);
+  const bool hints = download->plan() != nullptr && download->plan()->asks_for_hints();
+  const std::uint64_t most_asked = slow_start ? limits::slow_start_outline_groups
+                                   : hints    ? hint_groups
+                                              : limits::outline_groups;
+  Groups free_questions = source.groups || (hints && !provider.may_give_hints())
+                              ? Groups()
+                              : table_.unclaimed(questions, provider, hash, true);
   Groups free =
       table_.unclaimed(source.groups ? needed & *source.groups : needed, provider, hash, false);
-  while (!(free.empty() && free_outlines.empty()) && has_window()) {
-    const bool outline = free.empty();
-    const Groups first = free & urgent;
-    const GroupRange groups = outline ? download->pick(free_outlines, most_outlined)
-                                      : download->pick(first.empty() ? free : first, most);
-    provider.request_range(hash, source.size, groups, outline);
-    (outline ? free_outlines : free).remove(groups);
+  while (!(free.empty() && free_questions.empty()) && has_window()) {
+    // With a small window, questions that came first would leave no room for bytes.
+    if (free.empty()) {
+      const GroupRange groups = download->pick(free_questions, most_asked);
+      provider.request_range(hash, source.size, groups, hints ? Form::hints : Form::outline);
+      free_questions.remove(groups);
+    } else {
+      const Groups first = free & urgent;
+      const GroupRange groups = download->pick(first.empty() ? free : first, most);
+      provider.request_range(hash, source.size, groups, Form::bytes);
+      free.remove(groups);
+    }
   }
-  return free.empty() && free_outlines.empty();
+  return free.empty() && free_questions.empty();
 }
 
 bool Fetcher::exhausted(ConnectionId session, Instant now) const {

@@ -31,6 +31,13 @@ class Fetcher {
   [[nodiscard]] std::uint64_t verified_bytes() const { return writer_.verified_bytes(); }
 
  private:
+  /// What is still to be requested of a large blob.
+  struct Needs {
+    Groups bytes;
+    Groups urgent;     ///< A reader is waiting for these.
+    Groups questions;  ///< Their outline or their hints are needed first.
+  };
+
   [[nodiscard]] bool all_have_answered() const;
   void take_blob(RemoteProvider& provider, const Hash& hash, Bytes bytes, Instant now);
   void take_attached(Peer& peer);
@@ -42,6 +49,8 @@ class Fetcher {
   /// Takes offers off `ready` that nobody is sending, and records them as requested. Those
   /// that are to come in slices are requested here, and the others are returned.
   std::vector<Hash> claim(RemoteProvider& provider, std::list<Hash>& ready, std::uint64_t window);
+  Needs needs_of(const Download& download, Instant now);
+  void take_answer(const RemoteProvider& provider, const Download& download, wire::Slice answer);
   /// Returns false if the window filled up before all that is free was requested.
   bool request_ranges(RemoteProvider& provider, const Hash& hash, std::uint64_t window,
                       Instant now);

@@ -75,6 +75,7 @@ void OfferTable::forget(const Hash& hash, bool keep_progress) {
     downloads.erase(hash);
   }
   fetches.erase(hash);
+  delta_attempts.erase(hash);
   waiting_for_room.erase(hash);
   for (auto& [session, provider] : providers) {
     provider.forget(hash);
@@ -228,6 +229,17 @@ bool OfferTable::is_provided(const Hash& hash, Instant now) const {
            return !doubtful && !provider.silent() && trusts(provider, now) &&
                   (!source.second.groups || provider.is_sending(hash));
          });
+}
+
+std::vector<const RemoteProvider*> OfferTable::whole_sources(const Hash& hash, Instant now) const {
+  std::vector<const RemoteProvider*> found;
+  for (const auto& [session, source] : fetches.at(hash).sources) {
+    const RemoteProvider& provider = providers.at(session);
+    if (!source.groups && !provider.silent() && trusts(provider, now)) {
+      found.push_back(&provider);
+    }
+  }
+  return found;
 }
 
 std::optional<Hash> OfferTable::unprovided_demand(Instant now) const {

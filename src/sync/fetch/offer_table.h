@@ -51,6 +51,9 @@ class OfferTable {
     return banned_until(provider) <= now;
   }
   [[nodiscard]] bool is_provided(const Hash& hash, Instant now) const;
+  /// Returns the sessions that have the whole blob, and are neither silent nor banned.
+  [[nodiscard]] std::vector<const RemoteProvider*> whole_sources(const Hash& hash,
+                                                                 Instant now) const;
   [[nodiscard]] bool is_demanded(const Hash& hash) const { return demands_.contains(hash); }
   /// Returns a demanded blob that no session can give.
   [[nodiscard]] std::optional<Hash> unprovided_demand(Instant now) const;
@@ -64,6 +67,7 @@ class OfferTable {
   std::map<Hash, Fetch> fetches;
   std::map<Hash, Download> downloads;
   std::set<Hash> waiting_for_room;
+  std::map<Hash, unsigned> delta_attempts;  ///< How often a download with a basis has been opened.
   Walker walker;
 
  private:

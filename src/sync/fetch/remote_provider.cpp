@@ -43,6 +43,10 @@ std::optional<ShortLink> RemoteProvider::hand_over() {
   return ShortLink{cuts_ + 1, want_sender.reached(offers), std::move(start_)};
 }
 
+bool RemoteProvider::may_give_hints() const {
+  return peer.terms.permitted == peer.space.rights().readable;
+}
+
 bool RemoteProvider::prefers_slices(const Hash& hash, std::uint64_t size) const {
   return gives_slices_ && !slicing_ && size > limits::group_bytes &&
          (in_slow_start() || (start_ && start_->hash == hash));
@@ -104,12 +108,15 @@ void RemoteProvider::request_whole(const Hash& hash, std::uint64_t size) {
 }
 
 void RemoteProvider::request_range(const Hash& hash, std::uint64_t size, GroupRange groups,
-                                   bool outline) {
+                                   Form form) {
+  const bool outline = form != Form::bytes;
   ranges_[{hash, outline}].add(groups);
   range_bytes_ += cost_of({groups}, outline);
   wire::Frame frame;
   set_range(*frame.mutable_get_range(), hash, size, groups);
   frame.mutable_get_range()->set_outline(outline);
+  frame.mutable_get_range()->set_hints(form == Form::hints);
+  frame.mutable_get_range()->set_omit_zeros(form == Form::bytes);
   peer.channel.send(frame);
 }
 

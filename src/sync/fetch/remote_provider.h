@@ -16,6 +16,9 @@ class RemoteProvider {
   /// Demands come first, then small blobs before large ones, then older wants before newer ones.
   using Priority = std::tuple<unsigned, WantNumber, Hash>;
 
+  /// What a range is requested for. Hints count as an outline wherever requests are looked up.
+  enum class Form : std::uint8_t { bytes, outline, hints };
+
   /// `before` is what the last session with this peer left, if it was cut early.
   RemoteProvider(Peer& with, WantNumber refused, std::optional<ShortLink> before);
 
@@ -24,6 +27,10 @@ class RemoteProvider {
   [[nodiscard]] bool in_slow_start() const;
   /// Returns what the next session needs to know, if this one ends now.
   std::optional<ShortLink> hand_over();
+
+  /// Whether the peer may read all that this node may. If not, it could use false hints to test its
+  /// guesses about a basis, which may have come from another key.
+  [[nodiscard]] bool may_give_hints() const;
 
   /// Whether a blob that usually travels whole is better requested by `request_in_slices`.
   [[nodiscard]] bool prefers_slices(const Hash& hash, std::uint64_t size) const;
@@ -36,7 +43,7 @@ class RemoteProvider {
   void slices_refused();
 
   void request_whole(const Hash& hash, std::uint64_t size);
-  void request_range(const Hash& hash, std::uint64_t size, GroupRange groups, bool outline);
+  void request_range(const Hash& hash, std::uint64_t size, GroupRange groups, Form form);
   /// Each of these ends a request, and ignores whatever was not requested.
   void end_whole(const Hash& hash);
   void end_range(const Hash& hash, GroupRange groups, bool outline);

@@ -4,8 +4,10 @@
 #include <bit>
 
 #include "base/limits.h"
+#include "blobs/delta/chunks.h"
 #include "driftless/error.h"
 #include "store/store.h"
+#include "sync/fetch/zero_groups.h"
 
 namespace driftless {
 namespace {
@@ -33,8 +35,10 @@ std::uint64_t end_of_slices(GroupRange groups, std::uint64_t step, std::uint64_t
 
 void SliceSender::receive(const wire::GetRange& message) {
   expect(requests_.size() < limits::offers, "it requests too many ranges at once");
-  requests_.emplace(message.size(), Request{Hash::from_bytes(message.hash()), message.size(),
-                                            groups_in(message), message.outline()});
+  requests_.emplace(message.size(),
+                    Request{Hash::from_bytes(message.hash()), message.size(), groups_in(message),
+                            message.outline(), message.outline() && message.hints(),
+                            !message.outline() && message.omit_zeros()});
 }
 
 void SliceSender::poll() {
@@ -48,14 +52,15 @@ void SliceSender::poll() {
 
 void SliceSender::start_reading() {
   Request& first = requests_.begin()->second;
-  const std::uint64_t step =
-      first.outline ? limits::outline_groups : slice_groups(peer_.channel.frame_budget());
+  const std::uint64_t step = first.hints     ? hint_groups
+                             : first.outline ? limits::outline_groups
+                                             : slice_groups(peer_.channel.frame_budget());
   Read read{.request = first, .bytes = first.size};
   GroupRange& groups = read.request.groups;
   if (is_large(first.hash, first.size)) {
     groups.end = end_of_slices(groups, step, first.outline ? 1 : slices_per_job);
-    read.bytes = first.outline ? limits::frame_budget_bytes
-                               : (groups.end - groups.begin) * limits::group_bytes;
+    read.bytes = first.outline && !first.hints ? limits::frame_budget_bytes
+                                               : (groups.end - groups.begin) * limits::group_bytes;
   }
   read.bytes = std::max(read.bytes, limits::group_bytes);
   Cutter cutter = find_cutter(read);
@@ -94,6 +99,13 @@ SliceSender::Cutter SliceSender::find_cutter(Read& read) {
   }
   read.blob = StoredBlob{held->hash, held->location};
   BlobStore& blobs = peer_.space.store().blobs();
+  if (request.hints) {
+    return [&blobs, blob = *held](GroupRange part) {
+      const Bytes bytes = blobs.read(blob, part.begin * limits::group_bytes,
+                                     (part.end - part.begin) * limits::group_bytes);
+      return Slice{.groups = part, .data = hints_for(bytes)};
+    };
+  }
   if (large) {
     return [&blobs, blob = *held, outline = request.outline](GroupRange part) {
       return outline ? blobs.outline(blob, part) : blobs.slice(blob, part);
@@ -124,8 +136,12 @@ bool SliceSender::send_next() {
   wire::Slice& message = *frame.mutable_slice();
   set_range(*message.mutable_range(), read.request.hash, read.request.size, slice.groups);
   message.mutable_range()->set_outline(read.request.outline);
+  message.mutable_range()->set_hints(read.request.hints);
   message.set_proof(std::move(slice.proof));
   message.set_data(std::move(slice.data));
+  if (read.request.omit_zeros) {
+    omit_zero_groups(message);
+  }
   if (read.sent == read.slices.size()) {
     read_bytes_ -= read.bytes;
     reads_.pop_front();

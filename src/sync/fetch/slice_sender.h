@@ -30,6 +30,8 @@ class SliceSender {
     std::uint64_t size = 0;
     GroupRange groups;
     bool outline = false;
+    bool hints = false;  ///< They take the place of the outline.
+    bool omit_zeros = false;
   };
   /// A job calls it for each slice in turn.
   using Cutter = std::function<Slice(GroupRange)>;

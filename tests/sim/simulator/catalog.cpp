@@ -44,6 +44,22 @@ Blob Catalog::edited(const Blob& blob) {
   return {Cid::plain(blake3(bytes)), std::move(bytes)};
 }
 
+Blob Catalog::rearranged(const Blob& blob) {
+  Bytes bytes = blob.bytes;
+  for (std::uint64_t edits = dice_.between(1, 3); edits > 0; --edits) {
+    const std::uint64_t at = dice_.below(bytes.size());
+    const std::uint64_t deleted = dice_.below(100);
+    bytes.replace(at, deleted, dice_.seed().bytes());
+    bytes.insert(at, dice_.one_in(4) ? 40 * kib : 0, '\0');
+  }
+  return {Cid::plain(blake3(bytes)), std::move(bytes)};
+}
+
+Blob Catalog::appended(const Blob& blob) {
+  Bytes bytes = blob.bytes + plain(dice_.one_of<std::uint64_t>({40, 40, 20 * kib})).bytes;
+  return {Cid::plain(blake3(bytes)), std::move(bytes)};
+}
+
 Blob Catalog::block(const std::vector<Cid>& links, Codec codec, HashKind kind) {
   const Seed data = dice_.seed();
   Bytes bytes = (codec == Codec::dag_pb ? pb_block : cbor_block)(links, data.bytes());

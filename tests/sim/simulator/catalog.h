@@ -27,6 +27,10 @@ class Catalog {
   Blob plain(std::uint64_t size, HashKind kind = HashKind::blake3);
   /// `blob` with a few bytes changed in place.
   Blob edited(const Blob& blob);
+  /// `blob` with a few insertions and deletions, and perhaps a run of zeros.
+  Blob rearranged(const Blob& blob);
+  /// `blob` with more bytes at its end.
+  Blob appended(const Blob& blob);
   /// A dag-cbor or dag-pb block that no other call gives.
   Blob block(const std::vector<Cid>& links, Codec codec = Codec::dag_cbor,
              HashKind kind = HashKind::sha256);

@@ -95,9 +95,10 @@ std::vector<std::string> Users::scopes() {
 Blob Users::content() {
   if (!blobs_.empty() && dice_.one_in(5)) {
     const Blob& earlier = dice_.among(blobs_);
-    return earlier.bytes.size() > limits::small_blob_bytes && !dice_.one_in(3)
-               ? swarm_.catalog.edited(earlier)
-               : earlier;
+    if (earlier.bytes.size() <= limits::small_blob_bytes || dice_.one_in(3)) {
+      return earlier;
+    }
+    return dice_.one_in(2) ? swarm_.catalog.edited(earlier) : swarm_.catalog.rearranged(earlier);
   }
   std::uint64_t size =
       dice_.one_in(4) ? dice_.below(limits::inline_bytes + 2) : dice_.between(257, 2000);

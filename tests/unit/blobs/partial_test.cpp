@@ -1,3 +1,4 @@
+#include "blobs/delta/delta.h"
 #include "fixture.h"
 
 namespace driftless {
@@ -108,7 +109,8 @@ TEST_F(Lies, AboutTheSizeNeverGiveAFinishedBlob) {
     }
     const Slice outline = provider_.outline();
     const StoredBlob basis = machine_.blobs->put(provider_.blob.hash, provider_.bytes);
-    error_of([&] { partial->add_outline(outline.groups, outline.proof, basis); });
+    Delta delta(*machine_.blobs, size, basis);
+    error_of([&] { delta.add_outline(*partial, outline.groups, outline.proof); });
     EXPECT_EQ(error_of([&] { partial->finish(); }), ErrorCode::incomplete) << size;
   }
   EXPECT_TRUE(machine_.blobs->open_partial("huge", hash, limits::blob_bytes)->groups().empty());
@@ -206,7 +208,8 @@ TEST(Outlines, LeaveOnlyWhatChangedToBeFetched) {
   const Slice outline = provider.outline();
   EXPECT_EQ(outline.data, "");
   EXPECT_EQ(outline.proof.size(), provider.all().end * Digest::size);
-  partial->add_outline(outline.groups, outline.proof, basis);
+  Delta(*machine.blobs, new_bytes.size(), basis)
+      .add_outline(*partial, outline.groups, outline.proof);
   EXPECT_EQ(partial->groups(), (Groups{{0, 10}, {11, 40}, {41, 69}}));
   EXPECT_TRUE(machine.read_all(provider.complete(*partial)) == new_bytes);
 }
@@ -218,7 +221,8 @@ TEST(Outlines, ATruncatedVersionNeedsNothingFetched) {
   machine.disk->create("/lent")->write(0, old_bytes);
   const StoredBlob basis = machine.blobs->put_lent("/lent", source_of(old_bytes));
   const auto partial = provider.open_at(*machine.blobs);
-  partial->add_outline(provider.all(), provider.outline().proof, basis);
+  Delta(*machine.blobs, medium, basis)
+      .add_outline(*partial, provider.all(), provider.outline().proof);
   EXPECT_TRUE(machine.read_all(partial->finish()) == provider.bytes);
 }
 
@@ -227,12 +231,13 @@ TEST(Outlines, AWrongOneIsCorruptAndAMissingBasisIsNot) {
   const Machine machine;
   const StoredBlob basis = machine.blobs->put(provider.blob.hash, provider.bytes);
   const auto partial = provider.open_at(*machine.blobs);
+  Delta delta(*machine.blobs, big, basis);
   Bytes wrong = provider.outline().proof;
   wrong.back() ^= 1;
-  EXPECT_EQ(error_of([&] { partial->add_outline(provider.all(), wrong, basis); }),
+  EXPECT_EQ(error_of([&] { delta.add_outline(*partial, provider.all(), wrong); }),
             ErrorCode::corrupt);
   machine.disk->remove(machine.only("sealed", ".data"));
-  partial->add_outline(provider.all(), provider.outline().proof, basis);
+  delta.add_outline(*partial, provider.all(), provider.outline().proof);
   EXPECT_TRUE(partial->groups().empty());
 }
 
