@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <set>
 #include <stop_token>
@@ -15,9 +16,17 @@
 #include "folder/plan/sync_records.h"
 #include "folder/plan/work_queue.h"
 #include "node/entries/lender.h"
+#include "node/entries/tail_inbox.h"
 #include "node/local_space.h"
 
 namespace driftless::folder {
+
+/// A file in the trash that a peer's append replaced. The next append may lengthen it.
+struct Spare {
+  std::string place;
+  FileStat stat;
+  Digest hash;
+};
 
 /// What lasts from one round to the next. Only the folder's own thread uses it.
 struct Workspace {
@@ -34,6 +43,7 @@ struct Workspace {
   NodeId self = node.info().id;
   LocalSpace local{node, space};
   Lender lender{local.driver(), space, wake};
+  TailInbox tails{local.driver(), space, wake};
   SyncRecords records{node, space, traits};
   WorkQueue queue{clock, report};
   FormerRules former_rules{node, space, ignores.options()};
@@ -56,6 +66,7 @@ struct Workspace {
   std::set<std::string> new_directories;
   /// Large content that the node has lacked since the folder was last idle.
   std::set<Digest> downloads;
+  std::map<std::string, Spare> spares;  ///< By key.
   /// A revocation may have removed entries that are to come back under the owner's seal.
   bool awaits_reseals = true;
 

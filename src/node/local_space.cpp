@@ -103,6 +103,16 @@ bool LocalSpace::keeps(const Digest& hash) {
   return row.location && row.location->kind != Location::Kind::lent && row.kept() > 0;
 }
 
+bool LocalSpace::may_need(const std::string& key, const Digest& hash) {
+  const Cid cid = Cid::plain(hash);
+  const Position position = position_of(key);
+  StoreLock lock(driver_);
+  const Space& space = lock.space(space_);
+  const KeyRow row = space.index().row(position);
+  return space.content().find(cid.hash).kept() > 0 || space.awaits_reseal(position, row) ||
+         std::ranges::any_of(row.slots, [&](const Slot& slot) { return slot.entry.cid == cid; });
+}
+
 std::optional<Bytes> LocalSpace::read(const SmallContent& content) {
   if (const auto* value = std::get_if<Bytes>(&content)) {
     return *value;

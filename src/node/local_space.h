@@ -54,6 +54,8 @@ class LocalSpace {
   bool is_deleted(const std::string& key);
   /// Whether the store has its own copy of the content, and a key or a block keeps it there.
   bool keeps(const Digest& hash);
+  /// Whether anything keeps the content, or a revocation could make it the key's again.
+  bool may_need(const std::string& key, const Digest& hash);
   /// Reads and verifies the content without reading a row. Returns nothing if that fails, and then
   /// `Node::read` finds the content or the cause.
   std::optional<Bytes> read(const SmallContent& content);

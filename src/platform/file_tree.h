@@ -57,7 +57,7 @@ class FileTree {
   /// Streams a file's content or a symlink's target. Returns whether it had `stat` throughout.
   virtual bool read(const std::string& key, const FileStat& stat, const Sink& sink) = 0;
   /// Opens a file for a reader that checks the bytes itself.
-  virtual Source open(const std::string& key) = 0;
+  virtual Source open(const std::string& key, std::uint64_t offset) = 0;
   virtual Writers writers(const std::string& key) = 0;
   /// Returns the highest directory above `key` to which it can be renamed. That is "", except
   /// inside a Btrfs subvolume.
@@ -74,6 +74,9 @@ class FileTree {
   /// Makes `key` a hard link to the file at an absolute path. Returns false if it cannot, as when
   /// that is on another file system.
   virtual bool link(const std::string& path, const std::string& key) = 0;
+  /// Writes `bytes` at the end of a file that has only been moved since it had `stat`. Returns
+  /// false, and changes nothing, unless it is certain that no other name or process has the file.
+  virtual bool append(const std::string& key, const FileStat& stat, std::string_view bytes) = 0;
   virtual void set_attributes(const std::string& key, const FileMeta& meta) = 0;
   /// Lets those use `to` who may use `from`, as far as this process can, and nobody else. A file
   /// keeps whether it is executable, and a directory stays open to its owner.

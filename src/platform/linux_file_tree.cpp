@@ -88,13 +88,15 @@ bool LinuxFileTree::read(const std::string& key, const FileStat& stat, const Sin
   return unchanged();
 }
 
-Source LinuxFileTree::open(const std::string& key) {
+Source LinuxFileTree::open(const std::string& key, std::uint64_t offset) {
   const auto file = std::make_shared<Descriptor>(resolver_.open_file(key));
-  return [file, whole = path(key)](char* buffer, std::size_t capacity) {
-    const ssize_t size = *file ? ::read(file->number(), buffer, capacity) : 0;
+  return [file, whole = path(key), next = static_cast<off_t>(offset)](
+             char* buffer, std::size_t capacity) mutable {
+    const ssize_t size = *file ? ::pread(file->number(), buffer, capacity, next) : 0;
     if (size < 0) {
       fail_errno("read", whole);
     }
+    next += size;
     return static_cast<std::size_t>(size);
   };
 }
@@ -214,6 +216,26 @@ bool LinuxFileTree::link(const std::string& path, const std::string& key) {
   }
   mark_unsynced(key);
   name_changed(key, true);
+  return true;
+}
+
+bool LinuxFileTree::append(const std::string& key, const FileStat& stat, std::string_view bytes) {
+  const Place place = resolver_.require(key);
+  const Descriptor file(::openat(place.at(), place.name.c_str(),
+                                 O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+  // Linux refuses a write lease on a file that is open elsewhere, even for reading.
+  if (!file || is_remote(file.number()) || ::fcntl(file.number(), F_SETSIG, SIGURG) != 0 ||
+      ::fcntl(file.number(), F_SETLEASE, F_WRLCK) != 0) {
+    return false;
+  }
+  const auto found = resolver_.stat_in(file, "", key);
+  if (!found || !found->same_but_moved(stat) || found->hard_linked) {
+    return false;
+  }
+  if (!FileWriter(file, static_cast<off_t>(stat.size)).write(bytes)) {
+    resolver_.fail_at("write", key);
+  }
+  mark_unsynced(key);
   return true;
 }
 

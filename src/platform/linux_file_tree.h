@@ -20,13 +20,14 @@ class LinuxFileTree final : public FileTree {
   bool is_taken(const std::string& key) override;
   std::vector<Child> list(const std::string& key) override;
   bool read(const std::string& key, const FileStat& stat, const Sink& sink) override;
-  Source open(const std::string& key) override;
+  Source open(const std::string& key, std::uint64_t offset) override;
   Writers writers(const std::string& key) override;
   std::string volume_of(const std::string& key) override;
   void watch(Watcher& watcher, const std::string& key) override;
 
   void create(const std::string& key, const FileMeta& meta, const Fill& fill) override;
   bool link(const std::string& path, const std::string& key) override;
+  bool append(const std::string& key, const FileStat& stat, std::string_view bytes) override;
   void set_attributes(const std::string& key, const FileMeta& meta) override;
   void copy_permissions(const std::string& from, const std::string& to) override;
   void restrict(const std::string& key, FileMode allowed) override;

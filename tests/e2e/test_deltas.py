@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from devices import LARGE, SPACE, flush, pair, settle
+from devices import LARGE, SPACE, flush, join, pair, settle, share
 from harness import content, eventually
 
 MIB = 1 << 20
@@ -36,6 +36,34 @@ def test_insertions_and_deletions_move_little(cluster):
     assert settle(a, b) == {"file": edited}
     assert 0 < b.link.total - before < 150_000
     assert trashed(b) == [VALUE]
+
+
+def test_a_file_with_an_edit_that_was_not_sent_takes_no_hints(cluster):
+    a = share(cluster, "a", {"file": VALUE})
+    b = join(cluster, "b", a, "--receive-only")
+    b.node.stop()
+    append(b, "file", b"a secret")
+    edited = b"new" + VALUE + b"end"
+    a.write("file", edited)
+    eventually(lambda: a.node.holds(SPACE, "file", edited))
+    before = b.link.total
+    b.node.start()
+    eventually(lambda: b.read("file") == edited)
+    assert b.link.total - before > LARGE
+
+
+def test_a_released_peer_gives_and_takes_edited_and_sparse_files(cluster, released):
+    old = share(cluster, "old", {"file": VALUE}, node=cluster.daemon("old", binary=released))
+    new = join(cluster, "new", old)
+    value = VALUE
+    for device in (old, new):
+        value = b"new" + value[:MIB] + bytes(MIB) + value[MIB:] + b"end"
+        device.write("file", value)
+        assert settle(old, new) == {"file": value}
+        value += b"appended"
+        append(device, "file", b"appended")
+        assert settle(old, new) == {"file": value}
+    assert new.link.connections == 1
 
 
 def test_a_sparse_file_stays_sparse_in_a_folder_a_store_and_an_export(cluster):

@@ -17,8 +17,8 @@ TEST(FolderRuns, KeepEveryInvariantAndConverge) {
   }
   for (const char* kind :
        {"power cuts", "conflict copies", "files lent", "downloads linked", "files trashed",
-        "revocations", "FAT devices", "mapped files", "confirmations", "joins with an old copy",
-        "users' steps between two calls"}) {
+        "spares lengthened", "revocations", "FAT devices", "mapped files", "confirmations",
+        "joins with an old copy", "users' steps between two calls"}) {
     EXPECT_GT(tally.counts[kind], 10) << kind;
   }
 }

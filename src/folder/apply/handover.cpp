@@ -68,7 +68,7 @@ bool take_back_links(Lender& lender, FileTree& disk) {
     const std::string link = child_of(links_key, child.name);
     try {
       if (is_link(child)) {
-        lender.take_back(Digest::parse(child.name), child.stat.size, disk.open(link));
+        lender.take_back(Digest::parse(child.name), child.stat.size, disk.open(link, 0));
         disk.restrict(link, owner_permissions);  // It may still be the node's own file.
       }
       disk.remove_tree(link);

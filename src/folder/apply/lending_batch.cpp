@@ -67,7 +67,7 @@ Lender::Offer LendingBatch::offer_for(const Digest& hash, const Review& review) 
     }
     if (offer.files.empty() && !trashed) {
       offer.open = [this, key]() -> Source {
-        return [this, source = disk_.open(key)](char* buffer, std::size_t capacity) {
+        return [this, source = disk_.open(key, 0)](char* buffer, std::size_t capacity) {
           work_.check_stop();
           return source(buffer, capacity);
         };

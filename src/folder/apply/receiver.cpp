@@ -28,7 +28,8 @@ void Receiver::receive(const KeySnapshot& state) {
   if (!state.stat) {
     work_.traits.require_name(disk_, key);
   }
-  if (!winner.held) {
+  const bool grew = state.stat && state.stat->is_file() && appender_.has_tail(key, target.content);
+  if (!winner.held && !grew) {
     if (target.content.is_large()) {
       work_.downloads.insert(target.content.hash);
     }
@@ -299,6 +300,10 @@ bool Receiver::stage(Arrival& arrival, std::size_t number) {
     clear_staging(disk_, volume);
     disk_.make_parents(staged);
   }
+  if (arrival.old_stat && appender_.has_tail(arrival.key, arrival.version.content)) {
+    arrival.source = staged;
+    return appender_.stage(arrival.key, arrival.version, staged);
+  }
   // A replacement passes through the trash, where a crash would hide it from the node.
   if (const auto link =
           arrival.old_stat ? std::nullopt : handover_.link(arrival.key, arrival.version, staged)) {
@@ -426,6 +431,7 @@ bool Receiver::check_trashed(const std::string& key, const std::string& place,
     // The new name of a renamed file may be still to come.
     lending_.offer(content, place, *found);
     lending_.review(content, key);
+    appender_.note_trashed(key, content, place, *found);
   }
   return true;
 }

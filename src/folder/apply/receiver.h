@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "folder/apply/appender.h"
 #include "folder/apply/handover.h"
 #include "folder/apply/lending_batch.h"
 #include "folder/apply/permission_setter.h"
@@ -20,6 +21,8 @@ class Receiver {
   Receiver(Workspace& work, FileTree& disk, LendingBatch& lending, Trash& trash)
       : work_(work), disk_(disk), lending_(lending), trash_(trash) {}
 
+  /// Must come before each key is examined, because the node waits for as long as it has a tail.
+  void take_tail(const std::string& key) { appender_.take_tail(key); }
   /// Makes a directory now, and queues a file.
   void receive(const KeySnapshot& state);
   void retouch(const KeySnapshot& state);
@@ -66,6 +69,7 @@ class Receiver {
   Trash& trash_;
   PermissionSetter permissions_{work_, disk_};
   Handover handover_{work_, disk_};
+  Appender appender_{work_, disk_, trash_};
   std::vector<Arrival> arrivals_;
   std::vector<KeySnapshot> removals_;
   std::set<std::string> volumes_;      ///< Those in which files have been staged.

@@ -56,6 +56,7 @@ void Round::finish(const std::vector<std::string>& keys) {
 }
 
 void Round::examine(const std::string& key, Phase phase) {
+  receiver_.take_tail(key);
   auto state = inspect(work_, disk_, key);
   if (!state) {
     return;

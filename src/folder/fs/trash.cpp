@@ -64,6 +64,14 @@ bool Trash::take_back(const std::string& place) {
   return disk_.move(place, conflict_key(volume + std::string(base_name(key)), unread));
 }
 
+void Trash::tidy(const std::string& place) {
+  const std::size_t trash = place.find(trash_in("")) + trash_in("").size();
+  std::string above = parent_of(place);
+  while (above.size() > trash && disk_.remove_directory(above)) {
+    above = parent_of(above);
+  }
+}
+
 std::vector<Trash::Bin> Trash::bins() {
   std::vector<Bin> found;
   for (const std::string& volume : prepared_volumes(disk_)) {

@@ -24,6 +24,9 @@ class Trash {
   /// Returns false if it stays.
   bool take_back(const std::string& place);
 
+  /// Removes the directories that are empty now that the file at `place` has gone.
+  void tidy(const std::string& place);
+
   /// By key, and newest first.
   std::vector<TrashedFile> list(const std::string& prefix);
   /// Moves the newest version from before `before` of each key back. A file that is in its way

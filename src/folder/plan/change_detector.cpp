@@ -179,6 +179,9 @@ bool ChangeDetector::note_file(FileTree& disk, const std::string& key, bool clos
 }
 
 void ChangeDetector::note_changed_content(FileTree& disk) {
+  for (const std::string& key : work_.tails.take_new_keys()) {
+    work_.queue.add(key);
+  }
   LendingBatch lending(work_, disk);
   for (const Digest& hash : work_.lender.take_changed_files()) {
     const auto keys = work_.records.with_content(hash);

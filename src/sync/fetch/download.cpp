@@ -40,6 +40,10 @@ Download::~Download() {
 void Download::use_basis(Space& space, const Hash& basis, bool thorough) {
   if (const auto blob = space.content().open(basis); blob && is_large(basis, blob->location.size)) {
     plan_ = std::make_shared<DeltaPlan>(space, *outbox_, *this, *blob, thorough);
+    // A lent file may have an edit that was never sent, which false hints could test guesses about.
+    if (!space.content().can_serve(basis)) {
+      plan_->skip_hints();
+    }
   }
 }
 

@@ -86,11 +86,13 @@ std::optional<std::string> FileUsers::existing_key(const Device& device) {
 /// Sizes repeat, so that a file's size seldom tells that it has changed.
 Data FileUsers::new_data(const InodePtr& old) {
   constexpr std::uint64_t large = limits::packed_blob_bytes + kib;
-  const bool was_large = old && old->data && old->data->bytes.size() == large;
+  const bool was_large = old && old->data && old->data->bytes.size() > limits::packed_blob_bytes;
   if (features_.large_files && dice_.one_in(was_large ? 2 : 3) && large_files_left_-- > 0) {
     ++setting_.counts["large files"];
-    return std::make_shared<Blob>(was_large ? setting_.catalog.edited(*old->data)
-                                            : setting_.catalog.plain(large));
+    Catalog& catalog = setting_.catalog;
+    return std::make_shared<Blob>(!was_large        ? catalog.plain(large)
+                                  : dice_.one_in(2) ? catalog.edited(*old->data)
+                                                    : catalog.rearranged(*old->data));
   }
   return std::make_shared<Blob>(setting_.catalog.plain(dice_.one_of<std::uint64_t>({40, 700})));
 }
@@ -127,6 +129,9 @@ void FileUsers::act_on(Device& device, const std::string& key) {
   }
   if (is_rules_file(key)) {
     edit_rules(device, key);
+  } else if (inode && inode->is_file() && inode->data->bytes.size() > limits::packed_blob_bytes &&
+             choice % 2 == 0 && logs_left_-- > 0) {
+    keep_appending(device, key);
   } else if (choice < 3) {
     remove(device, key);
   } else if (inode && inode->is_directory()) {
@@ -191,6 +196,20 @@ void FileUsers::save_unheard(Device& device, const std::string& key) {
     setting_.count(device, "saves without an event", key);
     device.has_unheard_change = true;
     device.user_step([&] { write_file(device.volume(), {.inode = inode}, new_data(inode)); });
+  }
+}
+
+/// A program adds to the end of whatever file has this name, as to a log.
+void FileUsers::keep_appending(Device& device, const std::string& key) {
+  Duration delay{};
+  for (std::uint64_t appends = dice_.between(3, 6); appends > 0; --appends) {
+    setting_.timeline.after(delay += dice_.up_to(1s), [this, &device, key] {
+      const InodePtr inode = reach(device, key).inode;
+      if (!finished_ && inode && inode->is_file()) {
+        setting_.count(device, "appends", key);
+        save_in_place(device, key, std::make_shared<Blob>(setting_.catalog.appended(*inode->data)));
+      }
+    });
   }
 }
 
@@ -367,6 +386,7 @@ void FileUsers::copy_tree(Device& device, const Listing& listing) {
 }
 
 void FileUsers::finish(Device& device) {
+  finished_ = true;
   close_files(device);
   for (const auto& [key, item] : Listing(device.listing())) {
     if (!is_internal(key) && is_unreadable_rules(key, item)) {

@@ -45,6 +45,7 @@ class FileUsers {
   void save(Device& device, const std::string& key, const Data& data);
   void save_in_place(Device& device, const std::string& key, const Data& data);
   void save_unheard(Device& device, const std::string& key);
+  void keep_appending(Device& device, const std::string& key);
   void edit_rules(Device& device, const std::string& key);
   void rename(Device& device, const std::string& from, const std::string& to);
   void remove(Device& device, const std::string& key);
@@ -60,6 +61,8 @@ class FileUsers {
   Dice& dice_;
   const Features& features_;
   std::list<OpenFile> open_files_;
+  bool finished_ = false;
+  int logs_left_ = 1;
   int large_files_left_ = 6;  ///< Each costs as much time as the rest of a short run.
 };
 

@@ -160,6 +160,7 @@ FolderTally run_folder_seed(std::uint64_t seed) {
   observers.tell(&Observer::run_ends);
   observers.check();
   for (Device& device : setting.devices) {
+    setting.counts["spares lengthened"] += device.volume().appends;
     setting.counts["downloads linked"] += device.volume().store_links().made;
   }
   return {setting.counts, counter.trace};

@@ -78,6 +78,8 @@ class Volume final : public platform::FileSystem {
 
   /// How many more bytes the product may write.
   std::uint64_t room = UINT64_MAX;
+  /// How often the product has lengthened a file.
+  std::uint64_t appends = 0;
   /// No lease can be taken on its files.
   bool hides_writers = false;
   void lose_events();

@@ -77,9 +77,8 @@ bool VolumeTree::read(const std::string& key, const FileStat& stat, const Sink& 
   return Volume::stat(*inode) == stat;
 }
 
-Source VolumeTree::open(const std::string& key) {
-  return [inode = find(key).inode, offset = std::size_t{0}](char* buffer,
-                                                            std::size_t capacity) mutable {
+Source VolumeTree::open(const std::string& key, std::uint64_t offset) {
+  return [inode = find(key).inode, offset](char* buffer, std::size_t capacity) mutable {
     if (!inode || !inode->is_file() || offset >= inode->data->bytes.size()) {
       return std::size_t{0};
     }
@@ -142,6 +141,21 @@ bool VolumeTree::link(const std::string& path, const std::string& key) {
   }
   unsynced_.insert(key);
   names_changed({key});
+  return true;
+}
+
+bool VolumeTree::append(const std::string& key, const FileStat& stat, std::string_view bytes) {
+  const Place place = find(key, true);
+  if (!place.inode || volume_.hides_writers || place.inode->writers > 0 || place.inode->links > 1 ||
+      !Volume::stat(*place.inode).same_but_moved(stat)) {
+    return false;
+  }
+  take_room(key, bytes.size());
+  volume_.write(place, data_of(place.inode->data->bytes + Bytes(bytes)));
+  volume_.close(place);
+  place.inode->written_by_user = place.inode->torn = false;
+  unsynced_.insert(key);
+  ++volume_.appends;
   return true;
 }
 

@@ -24,6 +24,7 @@ void NoVersionVanishes::disk_changed(const DiskChange& change) {
   for (const auto& [key, item] : change.after) {
     if (!is_internal(key)) {
       users_files_.insert(item.inode);
+      spares_.erase(item.inode);
     }
   }
 }
@@ -38,6 +39,7 @@ void NoVersionVanishes::user_changed(const DiskChange& change) {
     Version& version = versions_[item.hash()];
     if (is_new && version.origin.empty()) {
       version.origin = fmt::format("saved as {} on n{}", key, change.device.host());
+      version.data = item.data;
     }
     version.durable |= all_synced && !version.origin.empty();
     if (is_new) {
@@ -62,7 +64,14 @@ void NoVersionVanishes::node_changed(const DiskChange& change) {
     if (has_same(change.after, key, item) || !users_files_.contains(item.inode)) {
       continue;
     }
-    if (item.has_bytes() && count_names(change.after, item.hash()) == 0) {
+    // A spare that has been lengthened is a staged file, which may pass through the trash.
+    if (const auto spare = spares_.find(item.inode);
+        spare != spares_.end() && spare->second != item.hash()) {
+      continue;
+    }
+    if (is_internal(key) && item.has_bytes() && was_appended_to(item)) {
+      spares_[item.inode] = item.hash();
+    } else if (item.has_bytes() && count_names(change.after, item.hash()) == 0) {
       violate("no saved version vanishes: n{} destroys {} at {}", change.device.host(),
               describe(item), key);
     }
@@ -75,7 +84,8 @@ void NoVersionVanishes::node_changed(const DiskChange& change) {
 
 void NoVersionVanishes::lost_power(const DiskChange& change) {
   for (const auto& [key, item] : change.after) {
-    if (!is_internal(key) && item.inode->torn && !item.inode->written_by_user) {
+    if (item.inode->torn && !item.inode->written_by_user &&
+        (!is_internal(key) || users_files_.contains(item.inode))) {
       violate("no saved version vanishes: a power cut damages {}, which n{} had placed", key,
               change.device.host());
     }
@@ -122,6 +132,13 @@ void NoVersionVanishes::run_ends() {
               version.origin);
     }
   }
+}
+
+bool NoVersionVanishes::was_appended_to(const Listed& item) const {
+  return std::ranges::any_of(versions_, [&](const auto& each) {
+    const Data& later = each.second.data;
+    return later && each.first != item.hash() && later->bytes.starts_with(item.data->bytes);
+  });
 }
 
 bool NoVersionVanishes::exists(const Digest& hash, bool trash_counts) const {

@@ -9,7 +9,8 @@ namespace driftless::sim {
 
 /// No saved version vanishes. Each save has bytes of its own, so a version is known by its hash.
 ///
-/// - No call of the node takes a user's bytes off its device.
+/// - No call of the node takes a user's bytes off its device. The exception is a file in the trash
+///   that a user has appended to, so that a later version starts with all of its bytes.
 /// - No power cut takes a version that was synced or sent, or damages a file that the node placed.
 /// - In the end, a version that no user has overwritten or deleted is in a folder, and not just in
 ///   a trash. The exceptions are what the user's own `folder revert` or merge put there, and a save
@@ -28,6 +29,7 @@ class NoVersionVanishes final : public Observer {
  private:
   struct Version {
     std::string origin;
+    Data data;
     bool superseded = false;  ///< A user has overwritten or deleted it, or a power cut took it.
     bool durable = false;
     bool may_stay_in_trash = false;
@@ -40,12 +42,15 @@ class NoVersionVanishes final : public Observer {
   void user_changed(const DiskChange& change);
   void node_changed(const DiskChange& change);
   void lost_power(const DiskChange& change);
+  [[nodiscard]] bool was_appended_to(const Listed& item) const;
   [[nodiscard]] bool exists(const Digest& hash, bool trash_counts) const;
 
   Devices& devices_;
   std::map<Digest, Version> versions_;
   std::set<InodePtr> users_files_;  ///< Those that have been in a folder.
   std::set<InodePtr> discarded_;    ///< Files that a user has reverted, or taken the last name of.
+  /// Files that the node has taken out of the trash and not placed yet, with what they had then.
+  std::map<InodePtr, Digest> spares_;
   std::map<HostId, TurnState> turns_;
 };
 

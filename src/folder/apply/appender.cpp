@@ -1,0 +1,127 @@
+#include "folder/apply/appender.h"
+
+#include <blake3.h>
+
+#include <algorithm>
+
+#include "base/limits.h"
+
+namespace driftless::folder {
+namespace {
+
+/// So many files can be growing at once and still have spares.
+constexpr std::size_t most_spares = 1024;
+
+class ContentHasher {
+ public:
+  ContentHasher() { blake3_hasher_init(&state_); }
+
+  void add(ByteView bytes) { blake3_hasher_update(&state_, bytes.data(), bytes.size()); }
+  [[nodiscard]] Digest hash() const {
+    Digest hash;
+    blake3_hasher_finalize(&state_, reinterpret_cast<std::uint8_t*>(hash.data.data()),
+                           Digest::size);
+    return hash;
+  }
+
+ private:
+  blake3_hasher state_{};
+};
+
+}  // namespace
+
+void Appender::take_tail(const std::string& key) {
+  if (auto tail = work_.tails.take(key)) {
+    tails_.insert_or_assign(key, std::move(tail));
+  }
+}
+
+bool Appender::has_tail(const std::string& key, const FileContent& content) const {
+  const auto found = tails_.find(key);
+  return found != tails_.end() && content.kind == Kind::file && found->second->hash == content.hash;
+}
+
+void Appender::note_trashed(const std::string& key, const FileContent& content,
+                            const std::string& place, const FileStat& stat) {
+  work_.spares.erase(key);
+  if (tails_.contains(key) && !stat.hard_linked) {
+    if (work_.spares.size() >= most_spares) {
+      work_.spares.erase(work_.spares.begin());
+    }
+    work_.spares.emplace(key, Spare{place, stat, content.hash});
+  }
+}
+
+bool Appender::stage(const std::string& key, const Version& version, const std::string& staged) {
+  const auto spare = work_.spares.extract(key);
+  if ((spare && lengthen(spare.mapped(), key, version, staged)) || copy(key, version, staged)) {
+    return true;
+  }
+  work_.queue.put_off(key, limits::file_rest, "it keeps changing here");
+  return false;
+}
+
+// The spare leaves the trash only once the new version is known to start with all of its bytes.
+bool Appender::lengthen(const Spare& spare, const std::string& key, const Version& version,
+                        const std::string& staged) {
+  const std::uint64_t size = version.content.size;
+  if (spare.stat.size > size || size - spare.stat.size > 2 * most_tail_bytes ||
+      work_.local.may_need(key, spare.hash)) {
+    return false;
+  }
+  ContentHasher hasher;
+  const bool unchanged = disk_.read(spare.place, spare.stat, [&](ByteView part) {
+    work_.check_stop();
+    hasher.add(part);
+  });
+  const Bytes rest = bytes_from(key, spare.stat.size);
+  hasher.add(rest);
+  if (!unchanged || hasher.hash() != version.content.hash || !disk_.move(spare.place, staged)) {
+    return false;
+  }
+  // Otherwise a power cut could leave it in the trash with a torn end.
+  disk_.sync();
+  if (!disk_.append(staged, spare.stat, rest)) {
+    if (!disk_.move(staged, spare.place)) {
+      fail(ErrorCode::failed, "cannot move an older version back to {}", in_quotes(spare.place));
+    }
+    return false;
+  }
+  disk_.set_attributes(staged, version.meta());
+  trash_.tidy(spare.place);
+  return true;
+}
+
+Bytes Appender::bytes_from(const std::string& key, std::uint64_t offset) {
+  const Tail& tail = *tails_.at(key);
+  Bytes bytes;
+  read_up_to_tail(key, offset, [&](ByteView part) { bytes += part; });
+  const std::uint64_t skipped = std::max(offset, tail.offset) - tail.offset;
+  return bytes.append(tail.bytes, std::min<std::uint64_t>(skipped, tail.bytes.size()));
+}
+
+bool Appender::copy(const std::string& key, const Version& version, const std::string& staged) {
+  ContentHasher hasher;
+  disk_.create(staged, version.meta(), [&](const Sink& sink) {
+    const auto add = [&](ByteView part) {
+      hasher.add(part);
+      sink(part);
+    };
+    read_up_to_tail(key, 0, add);
+    add(tails_.at(key)->bytes);
+  });
+  return hasher.hash() == version.content.hash;
+}
+
+void Appender::read_up_to_tail(const std::string& key, std::uint64_t offset, const Sink& sink) {
+  const std::uint64_t end = tails_.at(key)->offset;
+  const Source source = disk_.open(key, offset);
+  Bytes buffer(limits::read_piece_bytes, '\0');
+  for (std::size_t count = 1; offset < end && count > 0; offset += count) {
+    work_.check_stop();
+    count = source(buffer.data(), std::min<std::uint64_t>(buffer.size(), end - offset));
+    sink({buffer.data(), count});
+  }
+}
+
+}  // namespace driftless::folder
