@@ -25,8 +25,9 @@ struct Settings {
   std::uint64_t download_limit = 0;                  ///< Bytes a second.
   std::uint64_t quota = 0;                           ///< Bytes of content, over all spaces.
   std::uint64_t reserve = std::uint64_t{64} << 20U;  ///< Bytes to leave free on the disk.
-  std::uint32_t relay_circuits = 32;  ///< Streams relayed at once; here zero relays none.
-  std::uint64_t relay_limit = 0;      ///< Bytes a second, over all relayed streams.
+  std::uint32_t relay_circuits = 32;    ///< Streams relayed at once; here zero relays none.
+  std::uint64_t relay_limit = 0;        ///< Bytes a second, over all relayed streams.
+  std::uint32_t peer_channels = 16384;  ///< Channels that a peer may have open on its connection.
 };
 
 /// An S3 bucket that holds content in place of the local disk.

@@ -110,6 +110,8 @@ constexpr auto table = std::to_array<Setting>({
      [](Config& c, Value v) { c.settings.relay_circuits = count(v); }},
     {"relay-limit", "0", "Bytes relayed a second; 0 is no limit", live,
      [](Config& c, Value v) { c.settings.relay_limit = rate(v); }},
+    {"peer-channels", "16384", "Spaces that one peer may sync at once; 0 is no limit", live,
+     [](Config& c, Value v) { c.settings.peer_channels = count(v); }},
     {"trash-keep", "30d", "How long a folder keeps files that a peer replaced or deleted", live,
      [](Config& c, Value v) { c.trash_keep = parse_duration(v); }},
     {"listen", "", "HOST:PORT to accept peers on", needs_restart,

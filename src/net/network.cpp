@@ -8,6 +8,7 @@
 #include "base/files/descriptor_budget.h"
 #include "base/limits.h"
 #include "base/log.h"
+#include "net/channels/multiplexer.h"
 #include "net/discovery/address_monitor.h"
 #include "net/tcp/connection.h"
 #include "net/tcp/listener.h"
@@ -55,7 +56,29 @@ class Network::Thread {
   [[nodiscard]] NetworkTotals totals() const { return {transport_.traffic(), connection_count_}; }
 
   void perform(std::vector<WireAction>& actions) {
+    const Instant now = steady_now();
     for (WireAction& action : actions) {
+      multiplexer_.perform(std::move(action), now);
+    }
+    flush();
+  }
+
+  void set_limits(const NetworkLimits& limits) {
+    transport_.upload.set(limits.upload);
+    transport_.download.set(limits.download);
+    relay_.set_limits(limits.relay_circuits, limits.relay);
+    multiplexer_.set_peer_channels(limits.peer_channels);
+    for (auto& [id, connection] : connections_) {
+      connection.limits_changed();
+    }
+  }
+
+ private:
+  /// Carries out what the multiplexer asks for.
+  void flush() {
+    multiplexer_.flush(steady_now());
+    inbox_.push(0, multiplexer_.take_events());
+    for (WireAction& action : multiplexer_.take_actions()) {
       std::visit([this](auto& chosen) { perform(chosen); }, action);
     }
     for (const ConnectionId id : std::exchange(unflushed_, {})) {
@@ -63,16 +86,21 @@ class Network::Thread {
     }
   }
 
-  void set_limits(const NetworkLimits& limits) {
-    transport_.upload.set(limits.upload);
-    transport_.download.set(limits.download);
-    relay_.set_limits(limits.relay_circuits, limits.relay);
-    for (auto& [id, connection] : connections_) {
-      connection.limits_changed();
+  /// The flush is put off, because the connection that reports is in the middle of a call.
+  void report(ConnectionId id, std::vector<WireEvent> events) {
+    const Instant now = steady_now();
+    for (WireEvent& event : events) {
+      multiplexer_.handle(std::move(event), now);
+    }
+    inbox_.push(id, multiplexer_.take_events());
+    if (multiplexer_.has_work() && !stopping_ && !std::exchange(flush_posted_, true)) {
+      post([this] {
+        flush_posted_ = false;
+        flush();
+      });
     }
   }
 
- private:
   void perform(Dial& dial) {
     net::HandshakeOptions options{net::Tls::Role::client, dial.expect};
     if (dial.circuit) {
@@ -144,16 +172,17 @@ class Network::Thread {
 
   void settle(ConnectionId id, net::Outcome outcome) {
     if (auto* failure = std::get_if<net::HandshakeFailure>(&outcome)) {
-      inbox_.push(id, Closed{id, std::move(failure->reason), failure->incompatible});
+      report(id, {Closed{id, std::move(failure->reason), failure->incompatible}});
       return;
     }
     accepted_count_ += was_dialled(id) ? 0U : 1U;
     if (++connection_count_ == 1) {
       check_keep_alives();
     }
-    connections_.try_emplace(id, transport_, inbox_, id,
-                             std::get<net::SecureStream>(std::move(outcome)),
-                             [this, id] { forget(id); });
+    connections_.try_emplace(
+        id, transport_, inbox_, id, std::get<net::SecureStream>(std::move(outcome)),
+        [this, id](std::vector<WireEvent> events) { report(id, std::move(events)); },
+        [this, id] { forget(id); });
   }
 
   void forget(ConnectionId id) {
@@ -178,6 +207,10 @@ class Network::Thread {
 
   /// Starts after the connection that went first last time, so that none always comes too late.
   void inbox_emptied() {
+    for (const auto& [id, bytes] : inbox_.take_consumed()) {
+      multiplexer_.consumed(id, bytes);
+    }
+    flush();
     auto next = connections_.upper_bound(first_resumed_);
     for (std::size_t turn = 0; turn < connections_.size(); ++turn, ++next) {
       next = next == connections_.end() ? connections_.begin() : next;
@@ -196,6 +229,7 @@ class Network::Thread {
   }
 
   void stop() {
+    flush();
     stopping_ = true;
     listener_.reset();
     dials_.clear();
@@ -211,6 +245,8 @@ class Network::Thread {
 
   net::Transport transport_;
   net::Inbox inbox_;
+  net::Multiplexer multiplexer_;
+  bool flush_posted_ = false;
   net::Relay relay_;
   std::optional<net::Listener> listener_;
   std::optional<net::AddressMonitor> address_monitor_;

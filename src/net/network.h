@@ -14,7 +14,7 @@
 namespace driftless {
 
 /// The protocol versions that this release speaks.
-inline std::vector<unsigned> protocol_versions() { return {1}; }
+inline std::vector<unsigned> protocol_versions() { return {2, 1}; }
 
 struct NetworkOptions {
   Seed identity;  ///< The seed of the node's key.
@@ -49,6 +49,7 @@ struct NetworkLimits {
   std::uint64_t download = 0;        ///< Bytes a second, over all connections.
   std::uint32_t relay_circuits = 0;  ///< Streams relayed at once; here zero relays none.
   std::uint64_t relay = 0;           ///< Bytes a second, over all relayed streams.
+  std::uint32_t peer_channels = 0;   ///< Channels that a peer may open on one connection.
 };
 
 struct NetworkTotals {
@@ -57,7 +58,7 @@ struct NetworkTotals {
 };
 
 /// Carries out `WireAction`s and reports `WireEvent`s, on a thread of its own. Any thread may call
-/// any method.
+/// any method. A `Multiplexer` on that thread lets sessions share connections.
 class Network {
  public:
   /// Throws `invalid` for a malformed `listen`, and `failed` if it cannot be bound.

@@ -133,21 +133,21 @@ void Engine::answer_knock(const Received& received, Instant now) {
   }
   Connected& connected = pending.mapped().connected;
   wire::Frame frame;
-  if (frame.ParseFromString(received.frame) && frame.has_knock()) {
-    for (const auto& [id, space] : store_.spaces()) {
-      bool accepted = false;
-      if (const auto hello = open_knock(id, connected.binding, frame.knock())) {
-        woken_.insert(id);
-        guard(id, [&](Replica& named) {
-          if (named.is_serving()) {
-            named.accept(std::move(connected), *hello, frame.round(), now);
-            accepted = true;
-          }
-        });
+  const Space* space = frame.ParseFromString(received.frame)
+                           ? tags_.find(tag_binding(connected), frame.knock().tag())
+                           : nullptr;
+  if (const auto greeting =
+          space != nullptr ? open_knock(space->id(), connected, frame) : std::nullopt) {
+    bool accepted = false;
+    woken_.insert(space->id());
+    guard(space->id(), [&](Replica& named) {
+      if (named.is_serving()) {
+        named.accept(std::move(connected), *greeting, now);
+        accepted = true;
       }
-      if (accepted) {
-        return;
-      }
+    });
+    if (accepted) {
+      return;
     }
   }
   frame.Clear();
@@ -297,6 +297,7 @@ void Engine::make_durable(Instant now) {
 }
 
 void Engine::forget(const SpaceId& space) {
+  tags_.clear();
   failures_.erase(space);
   with_twin_.erase(space);
   short_of_room_.erase(space);

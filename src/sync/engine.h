@@ -11,6 +11,7 @@
 #include "store/content/collector.h"
 #include "sync/output.h"
 #include "sync/poll_schedule.h"
+#include "sync/session/tag_index.h"
 #include "sync/tasks/tasks.h"
 
 namespace driftless {
@@ -133,6 +134,7 @@ class Engine {
   std::map<SpaceId, std::unique_ptr<Replica>> replicas_;
   std::map<SpaceId, std::string> failures_;
   std::map<ConnectionId, PendingConnection> pending_;  ///< Oldest first.
+  TagIndex tags_{store_};
   std::map<NodeId, std::vector<std::string>> found_;
 
   std::set<SpaceId> woken_;  ///< The next poll is for these, and for those that are due.

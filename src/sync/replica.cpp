@@ -30,11 +30,10 @@ bool Replica::is_serving() const {
   return !context_.space.config().left && context_.space.rights().member;
 }
 
-void Replica::accept(Connected connected, const wire::Hello& hello, std::uint32_t round,
-                     Instant now) {
+void Replica::accept(Connected connected, const Greeting& greeting, Instant now) {
   outbox_.own(connected.id);
   Session& session = sessions_.accept(connected.id);
-  Sessions::guard(session, [&] { session.welcome(std::move(connected), hello, round, now); });
+  Sessions::guard(session, [&] { session.welcome(std::move(connected), greeting, now); });
   opened(session);
 }
 
@@ -237,7 +236,10 @@ void Replica::publish() {
   if (options_.advertisement) {
     Advertisement advertisement = *options_.advertisement;
     advertisement.relays = reservations_.named();
-    publish_address(space, advertisement, options_.online && !has_published_);
+    // A fresh record tells distant members that this node is back. Of two, neither is distant.
+    const bool afresh =
+        options_.online && !has_published_ && space.access_list().addresses().size() > 2;
+    publish_address(space, advertisement, afresh);
   } else if (standing != nullptr) {
     publish_address(space, {standing->name, standing->addresses, standing->relays}, false);
   }

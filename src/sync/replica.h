@@ -22,7 +22,7 @@ class Replica {
   [[nodiscard]] bool owns(ConnectionId id) const { return sessions_.find(id) != nullptr; }
   /// Whether the space has not been left, and this node is a member.
   [[nodiscard]] bool is_serving() const;
-  void accept(Connected connected, const wire::Hello& hello, std::uint32_t round, Instant now);
+  void accept(Connected connected, const Greeting& greeting, Instant now);
   void handle(WireEvent event, Instant now);
   /// Returns when the next poll is due, unless something happens before.
   Instant poll(Instant now);

@@ -1,4 +1,5 @@
 // All that passes between the engine and whatever moves its bytes: the network or the simulator.
+// What the engine takes for a connection may be one channel of a connection that others share.
 #pragma once
 
 #include <cstdint>
@@ -29,6 +30,16 @@ struct Connected {
   Digest binding;        ///< A secret of this connection, the same at both ends.
   std::string address;   ///< As dialled, or where an accepted connection came from.
   bool relayed = false;  ///< Then `address` is the relay's.
+  unsigned version = 1;  ///< Of the protocol.
+  /// The peer draws this number when it starts, so it differs between copies of one node.
+  std::uint64_t instance = 0;
+  /// For a channel, this is the binding of the connection that carries it.
+  std::optional<Digest> shared_binding;
+  /// It is a channel that was opened by the side that had accepted the connection.
+  bool reversed = false;
+
+  /// Whether this node reached the peer at `address`, and so can do that again.
+  [[nodiscard]] bool is_outbound() const { return was_dialled(id) != reversed; }
 };
 
 struct Received {
@@ -42,6 +53,8 @@ struct Drained {
   ConnectionId id = 0;
   std::size_t bytes = 0;
   Traffic traffic;
+  /// No more than this should wait to be sent, because many channels share the memory.
+  std::size_t queue_limit = SIZE_MAX;
 };
 
 /// The last event of every `Dial` and every `Connected`, also after a `Close`.
@@ -50,16 +63,20 @@ struct Closed {
   std::string reason;
   bool incompatible = false;  ///< There was no common protocol version.
   Traffic traffic;
+  bool refused = false;  ///< The peer has as many channels as it takes.
+  bool again = false;    ///< Nothing went wrong, and another `Dial` should succeed at once.
 };
 
 using WireEvent = std::variant<Connected, Received, Drained, Closed>;
 
 /// Connects to whichever address first completes a handshake, as `expect` if that is given.
+/// A connection that already leads there is shared if its protocol allows that.
 struct Dial {
   ConnectionId id = 0;
   std::vector<std::string> addresses;
   std::optional<NodeId> expect;
   std::optional<Digest> circuit;  ///< If given, the addresses are a relay's, which awaits it.
+  bool direct = false;            ///< A relayed connection will not do.
 };
 
 /// Dials a relay to take the other end of a circuit. If that succeeds it is reported as an accepted

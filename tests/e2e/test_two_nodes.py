@@ -246,7 +246,7 @@ def test_no_common_version(a, tmp_path):
             with contextlib.suppress(OSError):
                 later.do_handshake()
             assert sync.wait(DEADLINE) == 1
-    assert "this node speaks 1 and the peer speaks 99" in a.log()
+    assert "this node speaks 2, 1 and the peer speaks 99" in a.log()
 
 
 def test_a_mistyped_ticket_changes_nothing(cluster, a):

@@ -6,6 +6,7 @@ option(DRIFTLESS_FUZZ_ENGINE "Give the store and the engine coverage and sanitiz
 
 set(src ${PROJECT_SOURCE_DIR}/src)
 set(patterns ${src}/base/codec.cpp ${src}/model/*.cpp ${src}/net/tcp/framing.cpp
+             ${src}/net/channels/*.cpp
              ${src}/net/discovery/mdns.cpp ${src}/folder/ignore/patterns.cpp
              ${src}/node/bundles/bundle_file.cpp ${src}/node/bundles/inventory.cpp)
 if(DRIFTLESS_FUZZ_ENGINE)
@@ -23,7 +24,8 @@ target_compile_options(fuzz_parsers PRIVATE
 set_target_properties(fuzz_parsers PROPERTIES
   CXX_COMPILER_LAUNCHER ${with_clang} EXPORT_COMPILE_COMMANDS OFF COMPILE_WARNING_AS_ERROR OFF)
 
-add_executable(fuzz EXCLUDE_FROM_ALL main.cpp engine_target.cpp model_targets.cpp stream_targets.cpp)
+add_executable(fuzz EXCLUDE_FROM_ALL
+  main.cpp channel_target.cpp engine_target.cpp model_targets.cpp stream_targets.cpp)
 target_include_directories(fuzz PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_compile_options(fuzz PRIVATE -O0)
 target_link_libraries(fuzz PRIVATE fuzz_parsers driftless_node driftless_net driftless_sync driftless_warnings)

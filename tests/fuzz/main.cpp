@@ -37,6 +37,7 @@ void choose(std::span<char*> arguments) {
   for (const Target& target : stream_targets()) {
     targets.push_back(target);
   }
+  targets.push_back(channel_target());
   targets.push_back(engine_target());
 
   const std::string_view name = flag(arguments, "--target=");

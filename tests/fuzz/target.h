@@ -17,6 +17,7 @@ struct Target {
 
 std::vector<Target> model_targets();
 std::vector<Target> stream_targets();
+Target channel_target();
 Target engine_target();
 
 /// Gives `bytes`, which it borrows, in short reads.

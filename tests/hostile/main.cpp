@@ -32,7 +32,7 @@ void misbehave(const Ticket& ticket, const std::string& port, const Misdeed& mis
       wire::Frame frame;
       if (const auto* connected = std::get_if<Connected>(&event)) {
         *frame.mutable_knock() =
-            make_knock(space.id(), connected->binding, make_hello(space, {.with_chains = true}));
+            make_knock(space.id(), *connected, make_hello(space, {.with_chains = true}));
         send(frame);
         std::ranges::for_each(greedy_opening(), send);
       } else if (const auto* received = std::get_if<Received>(&event)) {

@@ -3,7 +3,7 @@ file(GLOB sources CONFIGURE_DEPENDS simulator/*.cpp)
 list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(driftless_simulator STATIC ${sources})
 target_include_directories(driftless_simulator PUBLIC ${PROJECT_SOURCE_DIR}/tests)
-target_link_libraries(driftless_simulator PUBLIC driftless_misdeeds PRIVATE driftless_warnings)
+target_link_libraries(driftless_simulator PUBLIC driftless_misdeeds PRIVATE driftless_net driftless_warnings)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS folder/*.cpp)
 add_library(driftless_folder_simulator STATIC ${sources})

@@ -13,7 +13,7 @@ namespace {
 TEST(GoldenWire, Knock) {
   wire::Hello hello;
   hello.set_cursor_seq(5);
-  const wire::Knock knock = make_knock(filled<SpaceId>(1), filled<Digest>(2), hello);
+  const wire::Knock knock = make_knock(filled<SpaceId>(1), {.binding = filled<Digest>(2)}, hello);
   EXPECT_EQ(to_hex(knock.tag()), "fe6a07ad0663fc4c");
   EXPECT_EQ(to_hex(knock.locked_hello()), "d9e0ee9eae4c36e8130d5cf34fe7a5064fb8");
 }

@@ -27,14 +27,17 @@ std::vector<OperationInfo> all_operations() {
 
 Settings Configure::run(const Context& context) const {
   const Settings old = context.node().info().settings;
+  const auto count = [](std::uint64_t value) {
+    return static_cast<std::uint32_t>(std::min<std::uint64_t>(value, UINT32_MAX));
+  };
   context.node().configure({.name = name.value_or(old.name),
                             .upload_limit = upload_limit.value_or(old.upload_limit),
                             .download_limit = download_limit.value_or(old.download_limit),
                             .quota = quota.value_or(old.quota),
                             .reserve = reserve.value_or(old.reserve),
-                            .relay_circuits = static_cast<std::uint32_t>(std::min<std::uint64_t>(
-                                relay_circuits.value_or(old.relay_circuits), UINT32_MAX)),
-                            .relay_limit = relay_limit.value_or(old.relay_limit)});
+                            .relay_circuits = count(relay_circuits.value_or(old.relay_circuits)),
+                            .relay_limit = relay_limit.value_or(old.relay_limit),
+                            .peer_channels = count(peer_channels.value_or(old.peer_channels))});
   return context.node().info().settings;
 }
 

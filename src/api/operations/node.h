@@ -76,6 +76,7 @@ void add_fields(auto& out, const Settings& settings) {
   out.add("reserve", settings.reserve, "Bytes to leave free on the disk.");
   out.add("relay_circuits", settings.relay_circuits, "Streams that are relayed at once.");
   out.add("relay_limit", settings.relay_limit);
+  out.add("peer_channels", settings.peer_channels, "Spaces that one peer may sync at once.");
 }
 
 struct GetSettings {
@@ -85,7 +86,7 @@ struct GetSettings {
 struct Configure {
   std::optional<std::string> name;
   std::optional<std::uint64_t> upload_limit, download_limit, quota, reserve;
-  std::optional<std::uint64_t> relay_circuits, relay_limit;
+  std::optional<std::uint64_t> relay_circuits, relay_limit, peer_channels;
 
   void parameters(auto& in) {
     in.optional("name", name);
@@ -95,6 +96,7 @@ struct Configure {
     in.optional("reserve", reserve);
     in.optional("relay_circuits", relay_circuits);
     in.optional("relay_limit", relay_limit);
+    in.optional("peer_channels", peer_channels);
   }
   [[nodiscard]] Settings run(const Context& context) const;
 };

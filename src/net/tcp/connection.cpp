@@ -3,6 +3,8 @@
 #include <utility>
 
 #include "base/fail.h"
+#include "base/limits.h"
+#include "net/channels/shared_connection.h"
 #include "platform/system_calls.h"
 
 namespace driftless::net {
@@ -19,19 +21,24 @@ constexpr std::uint64_t short_records_until = 64 * kib;
 }  // namespace
 
 Connection::Connection(Transport& transport, Inbox& inbox, ConnectionId id, SecureStream stream,
-                       Task gone)
+                       Report report, Task gone)
     : transport_(transport),
       inbox_(inbox),
       id_(id),
+      report_(std::move(report)),
       gone_(std::move(gone)),
       socket_(std::move(stream.socket)),
       tls_(std::move(stream.tls)),
+      // One channel that uses all its credit must leave room for the others.
+      most_in_inbox_(tls_.version() == 1U ? limits::inbox_connection_bytes
+                                          : 2 * channel_credit_bytes),
+      reader_(limits::frame_bytes + (tls_.version() == 1U ? 0 : longest_trailer_bytes)),
       read_timer_(transport.loop),
       last_heard_(platform::time_since_boot()),
       write_timer_(transport.loop),
       last_said_(last_heard_) {
-  inbox_.push(
-      id_, Connected{id_, tls_.peer(), tls_.binding(), std::move(stream.address), stream.relayed});
+  report_({Connected{id_, tls_.peer(), tls_.binding(), std::move(stream.address), stream.relayed,
+                     tls_.version().value_or(0), tls_.peer_instance()}});
   read();
 }
 
@@ -68,7 +75,7 @@ void Connection::read() {
 
 /// Moves frames from the TLS input to the inbox. Returns false if the inbox filled up first.
 bool Connection::deliver() {
-  while (const std::size_t room = inbox_.room(id_)) {
+  while (const std::size_t room = inbox_.room(id_, most_in_inbox_)) {
     std::vector<WireEvent> events;
     std::size_t weight = 0;
     bool dry = false;
@@ -80,7 +87,7 @@ bool Connection::deliver() {
         weight += Inbox::weight(events.back());
       }
     }
-    inbox_.push(id_, std::move(events));
+    report_(std::move(events));
     if (dry) {
       return true;
     }
@@ -129,7 +136,7 @@ void Connection::write() {
     write_failed_ = true;
   }
   if (drained > 0) {
-    inbox_.push(id_, Drained{id_, drained, tls_.traffic()});
+    report_({Drained{id_, drained, tls_.traffic()}});
   }
 }
 
@@ -248,7 +255,7 @@ void Connection::abort(std::string reason) {
 
 void Connection::report_closed(std::string reason) {
   state_ = State::closing;
-  inbox_.push(id_, Closed{.id = id_, .reason = std::move(reason), .traffic = tls_.traffic()});
+  report_({Closed{.id = id_, .reason = std::move(reason), .traffic = tls_.traffic()}});
 }
 
 void Connection::leave() {

@@ -14,7 +14,11 @@ namespace driftless::net {
 /// its socket it posts `gone` to the loop.
 class Connection {
  public:
-  Connection(Transport& transport, Inbox& inbox, ConnectionId id, SecureStream stream, Task gone);
+  /// It must not call the connection. What it makes of the events goes in the inbox.
+  using Report = std::function<void(std::vector<WireEvent>)>;
+
+  Connection(Transport& transport, Inbox& inbox, ConnectionId id, SecureStream stream,
+             Report report, Task gone);
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
 
@@ -55,11 +59,13 @@ class Connection {
   Transport& transport_;
   Inbox& inbox_;
   ConnectionId id_;
+  Report report_;
   Task gone_;
   Socket socket_;
   Tls tls_;
   State state_ = State::open;
 
+  std::size_t most_in_inbox_;
   FrameReader reader_;
   Wait read_wait_ = Wait::nothing;
   Instant read_from_;  ///< When the download limit allows the next read.

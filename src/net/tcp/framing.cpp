@@ -8,7 +8,7 @@
 
 #include "base/codec.h"
 #include "base/fail.h"
-#include "base/limits.h"
+#include "net/channels/packet.h"
 
 namespace driftless::net {
 namespace {
@@ -45,12 +45,12 @@ std::optional<Bytes> compress(ByteView frame) {
   return packed;
 }
 
-Bytes decompress(ByteView packed) {
+Bytes decompress(ByteView packed, std::size_t longest) {
   thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
                                                                                   ZSTD_freeDCtx);
   // The values that mean "unknown" and "malformed" are both above the limit.
   const auto size = ZSTD_getFrameContentSize(packed.data(), packed.size());
-  if (size == 0 || size > limits::frame_bytes) {
+  if (size == 0 || size > longest) {
     refuse_frame("a compressed frame of a size that is not allowed");
   }
   Bytes frame(size, '\0');
@@ -65,7 +65,8 @@ Bytes decompress(ByteView packed) {
 
 void FrameWriter::push(Bytes frame, bool bulk) {
   const std::size_t size = frame.size();
-  invariant(size > 0 && size <= limits::frame_bytes, "a frame's size is within the limit");
+  invariant(size > 0 && size <= limits::frame_bytes + longest_trailer_bytes,
+            "a frame's size is within the limit");
   lanes_[bulk ? 1 : 0].push_back({.bytes = std::move(frame), .pushed_size = size});
 }
 
@@ -134,7 +135,7 @@ std::optional<Bytes> FrameReader::filled(std::size_t size) {
   }
   Bytes frame = std::exchange(partial(), {}).bytes;
   if ((flags_ & compressed_flag) != 0) {
-    return decompress(frame);
+    return decompress(frame, longest_);
   }
   return frame;
 }
@@ -156,10 +157,10 @@ void FrameReader::read_header_byte() {
     refuse_frame("a malformed frame header");
   }
   const std::size_t size = partial().size + remaining_;
-  if (size > limits::frame_bytes) {
-    refuse_frame(fmt::format("a frame of over {} bytes", limits::frame_bytes));
+  if (size > longest_) {
+    refuse_frame(fmt::format("a frame of over {} bytes", longest_));
   }
-  partial().bytes.reserve((flags_ & more_flag) != 0 ? limits::frame_bytes : size);
+  partial().bytes.reserve((flags_ & more_flag) != 0 ? longest_ : size);
 }
 
 }  // namespace driftless::net

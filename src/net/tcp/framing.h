@@ -13,6 +13,7 @@
 #include <span>
 
 #include "base/bytes.h"
+#include "base/limits.h"
 
 namespace driftless::net {
 
@@ -49,6 +50,8 @@ class FrameWriter {
 /// The caller fills `room` and calls `filled`, so that bytes are decrypted straight into a frame.
 class FrameReader {
  public:
+  explicit FrameReader(std::size_t longest_frame = limits::frame_bytes) : longest_(longest_frame) {}
+
   /// Returns the buffer to fill, which is never empty.
   std::span<char> room();
   /// Returns the frame that these bytes complete, if any. Throws `corrupt` on a malformed stream.
@@ -63,6 +66,7 @@ class FrameReader {
   void read_header_byte();
   Partial& partial();
 
+  std::size_t longest_;
   std::array<Partial, 2> lanes_;
   char header_byte_ = 0;
   std::uint32_t header_ = 0;

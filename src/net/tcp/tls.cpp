@@ -67,16 +67,18 @@ std::optional<NodeId> node_of(const EVP_PKEY* key) {
 }
 
 /// Only the key counts. The common name lists the versions, since ALPN tells a client nothing
-/// of a server that shares none with it.
+/// of a server that shares none with it. The serial number tells this process from any other that
+/// has, or had, the same key.
 Owned<X509> make_certificate(EVP_PKEY* key, const std::string& versions) {
   Owned<X509> certificate(X509_new(), X509_free);
   require(certificate != nullptr);
   X509* made = certificate.get();
   X509_NAME* name = X509_get_subject_name(made);
+  const std::uint64_t instance = Random::from_system().next() | 1U;
   require(X509_NAME_add_entry_by_NID(name, NID_commonName, MBSTRING_ASC, raw(versions),
                                      static_cast<int>(versions.size()), -1, 0) == 1 &&
           X509_set_issuer_name(made, name) == 1 &&
-          ASN1_INTEGER_set(X509_get_serialNumber(made), 1) == 1 &&
+          ASN1_INTEGER_set_uint64(X509_get_serialNumber(made), instance) == 1 &&
           ASN1_TIME_set_string(X509_getm_notBefore(made), "700101000000Z") == 1 &&
           ASN1_TIME_set_string(X509_getm_notAfter(made), "99991231235959Z") == 1 &&
           X509_set_pubkey(made, key) == 1 && X509_sign(made, key, nullptr) > 0);
@@ -278,6 +280,15 @@ bool Tls::handshake() {
 }
 
 const NodeId& Tls::peer() const { return state_->peer; }
+
+std::uint64_t Tls::peer_instance() const {
+  const X509* certificate = SSL_get0_peer_certificate(state_->ssl.get());
+  std::uint64_t instance = 0;
+  if (ASN1_INTEGER_get_uint64(&instance, X509_get0_serialNumber(certificate)) != 1) {
+    ERR_clear_error();
+  }
+  return instance;
+}
 
 Digest Tls::binding() const {
   Digest secret;

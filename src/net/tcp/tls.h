@@ -57,6 +57,8 @@ class Tls {
   // The rest is for after the handshake.
 
   [[nodiscard]] const NodeId& peer() const;
+  /// Returns the number that the peer drew when it started.
+  [[nodiscard]] std::uint64_t peer_instance() const;
   [[nodiscard]] Digest binding() const;
   /// Returns the highest version that both sides speak, if there is one.
   [[nodiscard]] std::optional<unsigned> version() const;

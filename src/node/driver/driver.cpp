@@ -121,7 +121,7 @@ void Driver::apply_settings() {
   store_.set_storage_limits({settings.quota, settings.reserve});
   if (network_) {
     network_->set_limits({settings.upload_limit, settings.download_limit, settings.relay_circuits,
-                          settings.relay_limit});
+                          settings.relay_limit, settings.peer_channels});
   }
 }
 

@@ -16,7 +16,7 @@ void DialBackoff::ended(const Session& session, Duration longest, Duration for_t
   const bool got_somewhere = lasted || (opened && ending.lost && groups > 0);
   connection = 0;
   with_chains = ending.needs_chains;
-  failed = !(opened && went_well) && !ending.needs_chains;
+  failed = !(opened && went_well) && !ending.needs_chains && ending.reason != wire::Bye::AGAIN;
   error = ending.text;
   if (got_somewhere || away_since == never) {
     away_since = now;
@@ -32,7 +32,7 @@ void DialBackoff::ended(const Session& session, Duration longest, Duration for_t
     pause = lasted || groups > limits::slice_groups ? Duration() : limits::redial_cut;
   } else if (ending.reason == wire::Bye::BUSY) {
     pause = limits::redial_refused;
-  } else if (failed && (!ending.lost || ending.incompatible)) {
+  } else if (failed && (!ending.lost || ending.incompatible || ending.refused)) {
     pause = std::max<Duration>(pause, limits::redial_refused);
   }
   next = now + pause;

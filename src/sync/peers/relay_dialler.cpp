@@ -18,7 +18,7 @@ bool RelayDialler::intercept(const WireEvent& event) {
   Attempt& attempt = found->second;
   const auto* closed = std::get_if<Closed>(&event);
   if (attempt.stage != Stage::abandoned &&
-      (closed == nullptr || closed->incompatible || relays_of(attempt).empty())) {
+      (closed == nullptr || closed->incompatible || closed->again || relays_of(attempt).empty())) {
     attempts_.erase(found);
     return false;
   }

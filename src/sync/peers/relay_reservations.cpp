@@ -25,7 +25,7 @@ bool is_private(std::string_view address) {
 }  // namespace
 
 std::vector<std::string> relay_addresses(const Session& relay, const Swarm& swarm) {
-  if (was_dialled(relay.id())) {
+  if (relay.connection()->is_outbound()) {
     return {relay.connection()->address};
   }
   return swarm.target_of(relay.peer()->node).addresses;
@@ -75,7 +75,8 @@ bool RelayReservations::choose() {
   // A public relay serves more callers than a local one, and each change costs an address record.
   std::vector<std::tuple<bool, bool, ConnectionId>> ranked;
   for (const auto& [id, session] : sessions_.all()) {
-    if (!was_dialled(id) || !session->is_neighbour() || session->connection()->relayed) {
+    if (!session->is_neighbour() || !session->connection()->is_outbound() ||
+        session->connection()->relayed) {
       continue;
     }
     const auto [asked, is_new] = asked_.try_emplace(id, false);

@@ -3,10 +3,12 @@
 #include <algorithm>
 
 #include "base/fail.h"
-#include "base/limits.h"
 
 namespace driftless {
 namespace {
+
+/// The network may add this much to a frame, and then need not move it.
+constexpr std::size_t spare_frame_bytes = 16;
 
 bool is_counted(const wire::Frame& frame) {
   switch (frame.body_case()) {
@@ -33,7 +35,9 @@ void Channel::send(wire::Frame& frame) {
   if (count_rounds_) {
     frame.set_round(highest_round_ + (was_dialled(id_) ? 1 : 0));
   }
-  Bytes bytes = frame.SerializeAsString();
+  Bytes bytes;
+  bytes.reserve(frame.ByteSizeLong() + spare_frame_bytes);
+  frame.AppendToString(&bytes);
   if (bytes.size() > limits::frame_bytes) {
     fail(ErrorCode::failed, "a message of {} bytes is too large to send", bytes.size());
   }
@@ -54,16 +58,17 @@ wire::Frame Channel::receive(const Received& received) {
 void Channel::drained(const Drained& drained) {
   traffic_ = drained.traffic;
   drained_bytes_ += drained.bytes;
+  queue_limit_ = std::min(drained.queue_limit, limits::unsent_bytes);
 }
 
-bool Channel::has_room() const { return sent_bytes_ - drained_bytes_ < limits::unsent_bytes; }
+bool Channel::has_room() const { return sent_bytes_ - drained_bytes_ < queue_limit_; }
 
 bool Channel::has_room_for_blobs() const {
-  return sent_bytes_ - drained_bytes_ < limits::unsent_bytes * 3 / 4;
+  return sent_bytes_ - drained_bytes_ < queue_limit_ * 3 / 4;
 }
 
 bool Channel::has_room_for_slices() const {
-  return sent_bytes_ - drained_bytes_ < limits::unsent_bytes / 2;
+  return sent_bytes_ - drained_bytes_ < queue_limit_ / 2;
 }
 
 std::size_t Channel::frame_budget() const {

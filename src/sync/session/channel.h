@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "base/limits.h"
 #include "sync/output.h"
 #include "wire.pb.h"
 
@@ -11,7 +12,8 @@ namespace driftless {
 /// Throws `corrupt` for a peer that has broken the protocol, which ends its session.
 void expect(bool holds, std::string_view complaint);
 
-/// A connection as a session sees it: frames, and how far the link is behind with them.
+/// A connection, or one channel of it, as a session sees it: frames, and how far the link is behind
+/// with them.
 ///
 /// Nothing that a peer asks for is made until there is room to send it, so a slow reader costs
 /// a place in the feed and not a queue. Each kind of traffic has more room than the one below it,
@@ -52,6 +54,7 @@ class Channel {
   ConnectionId id_;
   std::uint64_t sent_bytes_ = 0;
   std::uint64_t drained_bytes_ = 0;
+  std::size_t queue_limit_ = limits::unsent_bytes;
   std::uint64_t counted_sent_ = 0;
   std::uint64_t counted_received_ = 0;
   bool count_rounds_ = false;

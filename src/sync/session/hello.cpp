@@ -3,22 +3,18 @@
 #include <algorithm>
 
 #include "base/limits.h"
+#include "driftless/error.h"
 #include "sync/session/channel.h"
 #include "sync/session/packed.h"
 
 namespace driftless {
 namespace {
 
-constexpr Domain knock_tag("driftless 1 knock tag");
-constexpr Domain knock_key("driftless 1 knock key");
-constexpr std::size_t tag_bytes = 8;
-
-Bytes tag_for(const SpaceId& space, const Digest& binding) {
-  return Bytes(knock_tag.hash({space.bytes(), binding.bytes()}).bytes().substr(0, tag_bytes));
-}
+constexpr Domain tag_domain("driftless 1 knock tag");
+constexpr Domain key_domain("driftless 1 knock key");
 
 Digest key_for(const SpaceId& space, const Digest& binding) {
-  return knock_key.hash({space.bytes(), binding.bytes()});
+  return key_domain.hash({space.bytes(), binding.bytes()});
 }
 
 /// One chain proves membership. Any other grants follow with the control records.
@@ -93,21 +89,46 @@ Ranges selects_in(const wire::Hello& hello) {
   return hello.has_selects() ? unpack_ranges(hello.selects()) : follows_in(hello);
 }
 
-wire::Knock make_knock(const SpaceId& space, const Digest& binding, const wire::Hello& hello) {
+const Digest& tag_binding(const Connected& connected) {
+  return connected.shared_binding ? *connected.shared_binding : connected.binding;
+}
+
+Bytes knock_tag(const SpaceId& space, const Digest& binding) {
+  return Bytes(
+      tag_domain.hash({space.bytes(), binding.bytes()}).bytes().substr(0, knock_tag_bytes));
+}
+
+wire::Knock make_knock(const SpaceId& space, const Connected& connected, const wire::Hello& hello) {
   wire::Knock knock;
-  knock.set_tag(tag_for(space, binding));
-  knock.set_locked_hello(lock_box(key_for(space, binding), 0, hello.SerializeAsString()));
+  knock.set_tag(knock_tag(space, tag_binding(connected)));
+  knock.set_locked_hello(lock_box(key_for(space, connected.binding), 0, hello.SerializeAsString()));
   return knock;
 }
 
-std::optional<wire::Hello> open_knock(const SpaceId& space, const Digest& binding,
-                                      const wire::Knock& knock) {
-  if (knock.tag() != tag_for(space, binding)) {
+wire::Knock make_knock(const SpaceId& space, const Connected& connected,
+                       const Resumption& resumption) {
+  wire::Knock knock;
+  knock.set_tag(knock_tag(space, tag_binding(connected)));
+  knock.set_resume(resumption.encode());
+  return knock;
+}
+
+std::optional<Greeting> open_knock(const SpaceId& space, const Connected& connected,
+                                   const wire::Frame& frame) {
+  const wire::Knock& knock = frame.knock();
+  Greeting greeting{.round = frame.round()};
+  if (knock.resume().empty() || !connected.shared_binding) {
+    const auto plain = unlock_box(key_for(space, connected.binding), 0, knock.locked_hello());
+    return plain && greeting.hello.ParseFromString(*plain) ? std::optional(greeting) : std::nullopt;
+  }
+  try {
+    greeting.resumption = Resumption::decode(knock.resume());
+  } catch (const Error&) {
     return std::nullopt;
   }
-  const auto plain = unlock_box(key_for(space, binding), 0, knock.locked_hello());
-  wire::Hello hello;
-  return plain && hello.ParseFromString(*plain) ? std::optional(std::move(hello)) : std::nullopt;
+  greeting.hello.set_cursor_epoch(greeting.resumption->cursor.epoch);
+  greeting.hello.set_cursor_seq(greeting.resumption->cursor.seq);
+  return greeting;
 }
 
 std::optional<wire::Bye> check_member(Space& space, const NodeId& peer, ByteView chains) {

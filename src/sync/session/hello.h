@@ -4,6 +4,8 @@
 #include <optional>
 
 #include "store/store.h"
+#include "sync/session/resumption.h"
+#include "sync/wire_events.h"
 #include "wire.pb.h"
 
 namespace driftless {
@@ -33,10 +35,24 @@ wire::Hello make_hello(const Space& space, const HelloOptions& options);
 Ranges follows_in(const wire::Hello& hello);
 Ranges selects_in(const wire::Hello& hello);
 
-wire::Knock make_knock(const SpaceId& space, const Digest& binding, const wire::Hello& hello);
-/// Returns nothing if the knock is for another space.
-std::optional<wire::Hello> open_knock(const SpaceId& space, const Digest& binding,
-                                      const wire::Knock& knock);
+/// What the acceptor learns from the dialler's first frame.
+struct Greeting {
+  wire::Hello hello;
+  std::optional<Resumption> resumption;
+  std::uint32_t round = 0;
+};
+
+constexpr std::size_t knock_tag_bytes = 8;
+/// Returns the binding that tags are made with. It is the same for all channels of a connection.
+const Digest& tag_binding(const Connected& connected);
+Bytes knock_tag(const SpaceId& space, const Digest& binding);
+
+wire::Knock make_knock(const SpaceId& space, const Connected& connected, const wire::Hello& hello);
+wire::Knock make_knock(const SpaceId& space, const Connected& connected,
+                       const Resumption& resumption);
+/// Reads a frame whose knock has the space's tag. Returns nothing if the rest does not fit.
+std::optional<Greeting> open_knock(const SpaceId& space, const Connected& connected,
+                                   const wire::Frame& frame);
 
 /// Admits the chains that a peer shows, if they hold, and returns what to tell it if it is no
 /// member even so. Nothing of a stranger's is stored.

@@ -12,6 +12,13 @@ bool resumes(wire::Replay replay) {
   return replay == wire::REPLAY_BLOBS || replay == wire::REPLAY_ALL;
 }
 
+wire::State state_at(const Cursor& place) {
+  wire::State state;
+  state.set_epoch(place.epoch);
+  state.set_seq(place.seq);
+  return state;
+}
+
 }  // namespace
 
 Session::Session(SyncContext& context, ConnectionId id, SessionOptions options)
@@ -44,12 +51,59 @@ void Session::knock(Connected connected, Instant now) {
   memory_ = recall();
   hello_ = make_hello(space, {options_.scope, memory_, options_.with_chains, options_.visit});
   wire::Frame frame;
-  *frame.mutable_knock() = make_knock(space.id(), connection_->binding, hello_);
+  if (may_offer_to_resume()) {
+    const auto offer = Resumption::of(space, connection_->binding, memory_.cursor);
+    offered_place_ = offer.place;
+    *frame.mutable_knock() = make_knock(space.id(), *connection_, offer);
+  } else {
+    *frame.mutable_knock() = make_knock(space.id(), *connection_, hello_);
+  }
   channel_.send(frame);
 }
 
-void Session::welcome(Connected connected, const wire::Hello& hello, std::uint32_t round,
-                      Instant now) {
+// The offer has a fingerprint of all keys, so it goes only to a member that may read them all.
+bool Session::may_offer_to_resume() const {
+  return connection_->shared_binding && is_plain(hello_) && !options_.no_cursor &&
+         context_.space.access_list().rights_of(connection_->peer).readable == Ranges{key_space()};
+}
+
+bool Session::accept_resumption(const Resumption& offer) {
+  if (!peer_->whole || !is_plain(hello_)) {
+    return false;
+  }
+  const auto own = Resumption::of(context_.space, connection_->binding, memory_.cursor);
+  if (own.fingerprint != offer.fingerprint) {
+    return false;
+  }
+  wire::Frame frame;
+  frame.mutable_welcome()->set_resumed(pack_place(own.place));
+  channel_.send(frame);
+  start_in_step(own.place, offer.place);
+  return true;
+}
+
+void Session::receive_resumed(ByteView place, Instant now) {
+  expect(offered_place_.has_value(), "it resumes a session without an offer");
+  if (!open({}, now)) {
+    return;
+  }
+  if (peer_->whole && offer_holds_) {
+    start_in_step(*offered_place_, unpack_place(place));
+  } else {
+    end(wire::Bye::AGAIN);
+  }
+}
+
+void Session::start_in_step(const Cursor& mine, const Cursor& theirs) {
+  stated_ = state_at(mine);
+  wire::Start plan;
+  plan.set_equal(true);
+  plan.set_whole(true);
+  start(plan, state_at(theirs));
+}
+
+void Session::welcome(Connected connected, const Greeting& greeting, Instant now) {
+  const wire::Hello& hello = greeting.hello;
   connection_ = std::move(connected);
   deadline_ = now + limits::opening_deadline;
   options_.visit = hello.visit();
@@ -57,11 +111,14 @@ void Session::welcome(Connected connected, const wire::Hello& hello, std::uint32
     return;
   }
   if (options_.visit) {
-    channel_.count_rounds(round);
+    channel_.count_rounds(greeting.round);
   }
   const Space& space = context_.space;
   memory_ = recall();
   hello_ = make_hello(space, {.memory = memory_, .with_chains = !hello.chains().empty()});
+  if (greeting.resumption && accept_resumption(*greeting.resumption)) {
+    return;
+  }
   stated_ = comparison_->state();
   wire::Frame frame;
   wire::Welcome& welcome = *frame.mutable_welcome();
@@ -88,6 +145,10 @@ bool Session::open(const wire::Hello& hello, Instant now) {
 }
 
 void Session::receive_welcome(const wire::Welcome& welcome, Instant now) {
+  if (!welcome.resumed().empty()) {
+    receive_resumed(welcome.resumed(), now);
+    return;
+  }
   if (!open(welcome.hello(), now)) {
     return;
   }
@@ -198,6 +259,7 @@ bool Session::dispatch(const wire::Frame& frame, Instant now) {
 }
 
 void Session::note(const CommitEffects& effects) {
+  offer_holds_ &= !(offered_place_ && effects.recompare);
   if (!is_open()) {
     return;
   }
@@ -375,8 +437,16 @@ void Session::receive_bye(const wire::Bye& bye) {
 
 void Session::closed(const Closed& closed) {
   channel_.set_traffic(closed.traffic);
-  if (!ending_) {
-    stop({.text = closed.reason, .lost = true, .incompatible = closed.incompatible});
+  if (ending_) {
+    return;
+  }
+  if (closed.again) {
+    stop({.reason = wire::Bye::AGAIN});
+  } else {
+    stop({.text = closed.reason,
+          .lost = true,
+          .incompatible = closed.incompatible,
+          .refused = closed.refused});
   }
 }
 

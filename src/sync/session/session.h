@@ -25,6 +25,7 @@ struct Ending {
   std::string text;   ///< For the user; empty if nothing went wrong.
   bool lost = false;  ///< The connection broke, or was never made.
   bool incompatible = false;
+  bool refused = false;  ///< The peer takes no more channels from this node.
   /// The peer may only have forgotten this node's grants, so the next dial shows them at once.
   bool needs_chains = false;
   bool displaced = false;  ///< The peer has kept another session with this node's identity.
@@ -55,7 +56,7 @@ class Session {
   /// Starts the session on the side that dialled.
   void knock(Connected connected, Instant now);
   /// Starts the session on the side that accepted.
-  void welcome(Connected connected, const wire::Hello& hello, std::uint32_t round, Instant now);
+  void welcome(Connected connected, const Greeting& greeting, Instant now);
   /// These throw if the peer misbehaves or the store fails, and the caller then ends the session.
   /// `receive` returns a frame that some other part has to handle.
   std::optional<wire::Frame> receive(const Received& received, Instant now);
@@ -113,6 +114,11 @@ class Session {
   [[nodiscard]] PeerRow recall() const;
   bool open(const wire::Hello& hello, Instant now);
   void receive_welcome(const wire::Welcome& welcome, Instant now);
+  [[nodiscard]] bool may_offer_to_resume() const;
+  /// Returns false unless both sides have the same and follow it all.
+  bool accept_resumption(const Resumption& offer);
+  void receive_resumed(ByteView place, Instant now);
+  void start_in_step(const Cursor& mine, const Cursor& theirs);
   void receive_bye(const wire::Bye& bye);
   void start(const wire::Start& start, const wire::State& theirs);
   bool may_catch_up(const wire::State& theirs, Instant now);
@@ -130,6 +136,9 @@ class Session {
   wire::Hello hello_;
   wire::Hello peer_hello_;
   wire::State stated_;
+  /// The place that this side stated in an offer to resume, and whether the offer still holds.
+  std::optional<Cursor> offered_place_;
+  bool offer_holds_ = true;
   Instant deadline_ = never;
   Instant opened_at_;
   std::optional<Ending> ending_;

@@ -1,15 +1,29 @@
 #include "sync/session/sessions.h"
 
+#include <algorithm>
+
 #include "base/limits.h"
 #include "base/log.h"
 #include "driftless/error.h"
 
 namespace driftless {
+namespace {
+
+/// A channel costs a peer no connection, so something else must bound the memory of its visits.
+constexpr std::ptrdiff_t visits_by_one_peer = 4;
+
+}  // namespace
 
 ConnectionId Sessions::dial(Target target) {
   const ConnectionId id = context_.outbox.next_dial();
+  if (target.expect && !target.options.visit) {
+    expected_[id] = *target.expect;
+  }
   sessions_.emplace(id, std::make_unique<Session>(context_, id, std::move(target.options)));
-  Dial dial{.id = id, .addresses = std::move(target.addresses), .expect = target.expect};
+  Dial dial{.id = id,
+            .addresses = std::move(target.addresses),
+            .expect = target.expect,
+            .direct = target.direct};
   if (target.expect && !target.direct) {
     dials_.push_back(dial);
   }
@@ -45,11 +59,38 @@ void Sessions::guard(Session& session, const std::function<void()>& action) {
   }
 }
 
+void Sessions::limit_visits(Session& opened) const {
+  const auto visits = std::ranges::count_if(sessions_, [&](const auto& each) {
+    const Session& other = *each.second;
+    return !was_dialled(other.id()) && other.is_open() && other.options().visit &&
+           other.peer()->node == opened.peer()->node;
+  });
+  if (!was_dialled(opened.id()) && visits > visits_by_one_peer) {
+    opened.end(wire::Bye::BUSY);
+  }
+}
+
+// They wait for their turn on the same connection, and would only make duplicates.
+void Sessions::give_up_dials_to(const NodeId& node) const {
+  for (const auto& [id, expected] : expected_) {
+    if (Session* session = find(id); expected == node && !session->connection()) {
+      session->end(wire::Bye::AGAIN);
+    }
+  }
+}
+
 void Sessions::drop_duplicate_of(Session& opened) {
-  if (!opened.is_open() || opened.options().visit) {
+  if (!opened.is_open()) {
+    return;
+  }
+  if (opened.options().visit) {
+    limit_visits(opened);
     return;
   }
   const NodeId& node = opened.peer()->node;
+  if (opened.connection()->shared_binding && !opened.connection()->relayed) {
+    give_up_dials_to(node);
+  }
   for (const auto& [id, older] : sessions_) {
     if (id == opened.id() || !older->is_open() || older->options().visit ||
         older->peer()->node != node) {

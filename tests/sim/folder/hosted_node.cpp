@@ -48,7 +48,8 @@ HostedNode::HostedNode(World& world, const platform::Clock& clock, const Volume&
       clock_(clock),
       volume_(volume),
       hooks_(std::move(hooks)),
-      host_(world.network.add_host({.latency = world.dice.one_of<Duration>({1ms, 5ms, 40ms})})),
+      host_(world.network.add_host({.latency = world.dice.one_of<Duration>({1ms, 5ms, 40ms}),
+                                    .version = world.dice.one_in(4) ? 1U : 2U})),
       poll_(world.timeline, [this] { act([&] { StoreLock(node_->driver()).poll(); }); }),
       workers_(world, {.run = [this](const auto& call) { act(call); },
                        .report = [this](const JobDone& done) { deliver(done); }}) {}

@@ -5,6 +5,7 @@
 
 #include "base/fail.h"
 #include "base/limits.h"
+#include "sim/simulator/endpoint.h"
 
 namespace driftless::sim {
 namespace {
@@ -42,8 +43,10 @@ Network::EndPtr Network::find(HostId host, ConnectionId id) const {
 
 std::vector<ConnectionId> Network::connections(HostId a, HostId b) const {
   std::vector<ConnectionId> ids;
-  for (const auto& [id, end] : hosts_[a].ends) {
-    const EndPtr other = end->other.lock();
+  const std::shared_ptr<Endpoint>& endpoint = hosts_[a].endpoint;
+  for (const ConnectionId id : endpoint ? endpoint->open_ids() : std::vector<ConnectionId>()) {
+    const EndPtr end = find(a, endpoint->carrier_of(id));
+    const EndPtr other = end ? end->other.lock() : nullptr;
     if (other && other->host == b && !end->broken && !end->closing && !other->closing &&
         !other->over) {
       ids.push_back(id);
@@ -52,14 +55,29 @@ std::vector<ConnectionId> Network::connections(HostId a, HostId b) const {
   return ids;
 }
 
+std::size_t Network::sockets(HostId a, HostId b) const {
+  std::set<ConnectionId> carriers;
+  for (const ConnectionId id : connections(a, b)) {
+    carriers.insert(hosts_[a].endpoint->carrier_of(id));
+  }
+  return carriers.size();
+}
+
 void Network::attach(HostId host, const NodeId& node, std::function<void(WireEvent)> deliver) {
   hosts_[host].node = node;
-  hosts_[host].deliver = std::move(deliver);
+  hosts_[host].endpoint = std::make_shared<Endpoint>(
+      timeline_, hosts_[host].line.peer_channels, std::move(deliver),
+      [this, host](WireAction action) {
+        std::visit([&](auto& each) { start(host, std::move(each)); }, action);
+      });
+  ++hosts_[host].starts;
   hosts_[host].powered = true;
 }
 
 void Network::detach(HostId host, Ending ending) {
-  hosts_[host].deliver = nullptr;
+  if (const auto endpoint = std::exchange(hosts_[host].endpoint, nullptr)) {
+    endpoint->stop();
+  }
   hosts_[host].powered = ending == Ending::reset;
   for (const auto& [id, end] : std::exchange(hosts_[host].ends, {})) {
     end->over = true;
@@ -70,7 +88,26 @@ void Network::detach(HostId host, Ending ending) {
 }
 
 void Network::perform(HostId host, WireAction action) {
-  std::visit([&](auto& each) { start(host, std::move(each)); }, action);
+  Endpoint& endpoint = *hosts_[host].endpoint;
+  auto* send = std::get_if<Send>(&action);
+  if (send == nullptr) {
+    endpoint.perform(std::move(action));
+    return;
+  }
+  const ConnectionId id = send->id;
+  const std::size_t size = send->frame.size();
+  invariant(size > 0 && size <= limits::frame_bytes, "a frame is neither empty nor too long");
+  const EndPtr end = find(host, endpoint.carrier_of(id));
+  const Instant opened = endpoint.opened_at(id);
+  if (!end || opened == never) {
+    return;
+  }
+  const Passage passage{host, end->other_host, id, opened};
+  if (!std::ranges::all_of(taps_, [&](const Tap& tap) { return tap(passage, send->frame); })) {
+    send->frame.clear();
+  }
+  endpoint.send(std::move(*send), size);
+  hosts_[host].deepest_queue = std::max(hosts_[host].deepest_queue, endpoint.unsent(id));
 }
 
 void Network::start(HostId host, Dial dial) {
@@ -102,7 +139,7 @@ void Network::knock(const EndPtr& end, const Dial& dial) {
     const Host& host = hosts_[*target];
     if (!host.powered || !host.line.listens || are_apart(end->host, *target)) {
       unanswered = true;
-    } else if (host.deliver && (!dial.expect || *dial.expect == host.node)) {
+    } else if (host.endpoint && (!dial.expect || *dial.expect == host.node)) {
       connect(end, *target, std::nullopt);
       return;
     }
@@ -126,7 +163,7 @@ void Network::join_circuit(const Digest& secret) {
   const Circuit circuit = circuits_[secret];
   if (circuit.relay && circuit.answerer && circuit.caller) {
     circuits_.erase(secret);
-    if (hosts_[*circuit.answerer].deliver && !are_apart(circuit.caller->host, *circuit.answerer)) {
+    if (hosts_[*circuit.answerer].endpoint && !are_apart(circuit.caller->host, *circuit.answerer)) {
       connect(circuit.caller, *circuit.answerer, circuit.relay);
     }
   }
@@ -142,15 +179,22 @@ void Network::connect(const EndPtr& dialler, HostId acceptor, std::optional<Host
   hosts_[acceptor].ends.emplace(accepted->id, accepted);
   const Duration one_way = delay(dialler->host, acceptor);
   const auto binding = id_cast<Digest>(dice_.seed());
+  const unsigned version =
+      std::min(hosts_[dialler->host].line.version, hosts_[acceptor].line.version);
   const auto open = [&](const EndPtr& end, const EndPtr& other, Duration wait) {
     end->other = other;
     end->other_host = other->host;
     end->opened = timeline_.now() + wait;
-    const Connected connected{end->id, hosts_[other->host].node, binding,
-                              address_of(relay.value_or(other->host)), relay.has_value()};
+    const Connected connected{end->id,
+                              hosts_[other->host].node,
+                              binding,
+                              address_of(relay.value_or(other->host)),
+                              relay.has_value(),
+                              version,
+                              hosts_[other->host].starts};
     timeline_.at(end->opened, [this, end, connected] {
       if (!end->over) {
-        hosts_[end->host].deliver(connected);
+        hosts_[end->host].endpoint->handle(connected);
       }
     });
   };
@@ -159,21 +203,12 @@ void Network::connect(const EndPtr& dialler, HostId acceptor, std::optional<Host
 }
 
 void Network::start(HostId host, Send send) {
-  invariant(!send.frame.empty() && send.frame.size() <= limits::frame_bytes,
-            "a frame is neither empty nor too long");
   const EndPtr end = find(host, send.id);
   if (!end || end->closing || end->opened > timeline_.now()) {
     return;
   }
-  Frame frame{.queued_size = send.frame.size()};
-  frame.bytes = std::move(send.frame);
-  const Passage passage{host, end->other_host, end->id, end->opened};
-  for (const Tap& tap : taps_) {
-    frame.arrives = frame.arrives && tap(passage, frame.bytes);
-  }
-  end->queued += frame.queued_size;
-  hosts_[host].deepest_queue = std::max(hosts_[host].deepest_queue, end->queued);
-  (send.bulk ? end->bulk : end->control).push_back(std::move(frame));
+  end->queued += send.frame.size();
+  (send.bulk ? end->bulk : end->control).push_back(std::move(send.frame));
   // Frames of one turn share a write.
   if (!std::exchange(end->writing, true)) {
     timeline_.after({}, [this, end] { write_next(end); });
@@ -181,8 +216,8 @@ void Network::start(HostId host, Send send) {
 }
 
 void Network::inject(HostId host, ConnectionId id, Bytes frame) {
-  if (const EndPtr end = find(host, id)) {
-    transmit(end, {{.bytes = std::move(frame)}}, timeline_.now());
+  if (const auto& endpoint = hosts_[host].endpoint; endpoint && endpoint->opened_at(id) != never) {
+    endpoint->send({id, std::move(frame)}, 0);
   }
 }
 
@@ -191,13 +226,13 @@ void Network::write_next(const EndPtr& end) {
   if (end->over || are_apart(end->host, end->other_host) || !hosts_[end->other_host].reading) {
     return;
   }
-  std::vector<Frame> frames;
+  std::vector<Bytes> frames;
   std::size_t queued = 0;
   std::uint64_t bytes = bytes_per_write;
-  for (std::deque<Frame>* queue : {&end->control, &end->bulk}) {
+  for (std::deque<Bytes>* queue : {&end->control, &end->bulk}) {
     for (; !queue->empty() && bytes < limits::small_blob_bytes; queue->pop_front()) {
-      queued += queue->front().queued_size;
-      bytes += queue->front().bytes.size() + bytes_per_frame;
+      queued += queue->front().size();
+      bytes += queue->front().size() + bytes_per_frame;
       frames.push_back(std::move(queue->front()));
     }
   }
@@ -212,38 +247,38 @@ void Network::write_next(const EndPtr& end) {
   timeline_.at(host.line_free, [this, end, queued] {
     end->queued -= queued;
     if (!end->over) {
-      hosts_[end->host].deliver(Drained{end->id, queued, end->traffic});
+      hosts_[end->host].endpoint->handle(Drained{end->id, queued, end->traffic});
     }
     write_next(end);
   });
 }
 
-void Network::transmit(const EndPtr& end, std::vector<Frame> frames, Instant sent) {
+void Network::transmit(const EndPtr& end, std::vector<Bytes> frames, Instant sent) {
   Host& host = hosts_[end->host];
   const Duration one_way = delay(end->host, end->other_host);
   end->last_arrival = std::max(end->last_arrival, sent + one_way + dice_.up_to(one_way / 16));
   const EndPtr other = end->other.lock();
   std::uint64_t overhead = bytes_per_write;
-  for (Frame& frame : frames) {
-    const std::uint64_t bytes = frame.bytes.size() + bytes_per_frame + std::exchange(overhead, 0);
+  for (Bytes& frame : frames) {
+    const std::uint64_t bytes = frame.size() + bytes_per_frame + std::exchange(overhead, 0);
     end->traffic.sent += bytes;
     host.usage.sent += bytes;
     if (host.cut_after != 0 && end->traffic.sent > host.cut_after) {
       timeline_.at(end->last_arrival, [this, end] { sever(end, Ending::reset); });
       return;
     }
-    if (!other || !frame.arrives) {
+    if (!other) {
       continue;
     }
-    timeline_.at(
-        std::max(end->last_arrival, other->opened),
-        [this, other, bytes, arrival = std::move(frame.bytes)]() mutable {
-          if (!other->over && !other->broken) {
-            other->traffic.received += bytes;
-            hosts_[other->host].usage.received += bytes;
-            hosts_[other->host].deliver(Received{other->id, std::move(arrival), other->traffic});
-          }
-        });
+    timeline_.at(std::max(end->last_arrival, other->opened),
+                 [this, other, bytes, arrival = std::move(frame)]() mutable {
+                   if (!other->over && !other->broken) {
+                     other->traffic.received += bytes;
+                     hosts_[other->host].usage.received += bytes;
+                     hosts_[other->host].endpoint->handle(
+                         Received{other->id, std::move(arrival), other->traffic});
+                   }
+                 });
   }
 }
 
@@ -285,7 +320,8 @@ void Network::report_closed(const EndPtr& end, Instant when, std::string reason)
   timeline_.at(when, [this, end, reason = std::move(reason)] {
     if (!std::exchange(end->over, true)) {
       hosts_[end->host].ends.erase(end->id);
-      hosts_[end->host].deliver(Closed{.id = end->id, .reason = reason, .traffic = end->traffic});
+      hosts_[end->host].endpoint->handle(
+          Closed{.id = end->id, .reason = reason, .traffic = end->traffic});
     }
   });
 }

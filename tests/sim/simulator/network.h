@@ -16,6 +16,8 @@
 
 namespace driftless::sim {
 
+class Endpoint;
+
 using HostId = std::size_t;
 
 /// How a host is connected. A frame is delayed by the latencies of both its hosts.
@@ -23,6 +25,8 @@ struct Line {
   Duration latency = 5ms;
   std::uint64_t upload = 100 * mib;  ///< Bytes a second, shared by the host's connections.
   bool listens = true;               ///< False: it can only dial, as behind a NAT.
+  unsigned version = 2;              ///< The highest protocol that its process speaks.
+  std::size_t peer_channels = 0;     ///< As in the node's settings.
 };
 
 /// A frame that its sender has just queued.
@@ -46,6 +50,8 @@ struct Usage {
 /// Whether the other end is told that a connection has gone, or finds out by its keep-alives.
 enum class Ending : std::uint8_t { reset, silence };
 
+/// Each process has an `Endpoint`, so ids, frames and taps here are those of its engine's sessions.
+/// Faults and `Usage` concern the connections below them.
 class Network {
  public:
   static constexpr Duration handshake_deadline = 10s;
@@ -82,17 +88,14 @@ class Network {
   [[nodiscard]] const Usage& usage(HostId host) const { return hosts_[host].usage; }
   /// The connections of `a` to `b` that work, by the ids that `a` knows.
   [[nodiscard]] std::vector<ConnectionId> connections(HostId a, HostId b) const;
+  /// How many connections carry those.
+  [[nodiscard]] std::size_t sockets(HostId a, HostId b) const;
   /// The most that the host's process has ever had queued on one connection.
   [[nodiscard]] std::uint64_t deepest_queue(HostId host) const {
     return hosts_[host].deepest_queue;
   }
 
  private:
-  struct Frame {
-    Bytes bytes;
-    std::size_t queued_size = 0;  ///< Before any tap changed it.
-    bool arrives = true;
-  };
   /// One side of a connection. Scheduled steps own it, so it outlives its host's process.
   struct End {
     HostId host = 0;
@@ -104,8 +107,8 @@ class Network {
     bool closing = false;
     bool broken = false;  ///< Nothing more arrives here.
     bool writing = false;
-    std::deque<Frame> control;
-    std::deque<Frame> bulk;
+    std::deque<Bytes> control;
+    std::deque<Bytes> bulk;
     std::uint64_t queued = 0;
     Instant last_arrival;  ///< Of what this end has written.
     Traffic traffic;
@@ -115,7 +118,8 @@ class Network {
   struct Host {
     Line line;
     NodeId node;
-    std::function<void(WireEvent)> deliver;  ///< Empty while no process runs.
+    std::shared_ptr<Endpoint> endpoint;  ///< Null while no process runs.
+    std::uint64_t starts = 0;
     bool powered = true;
     bool reading = true;
     std::uint64_t cut_after = 0;
@@ -143,7 +147,7 @@ class Network {
   void join_circuit(const Digest& secret);
   void connect(const EndPtr& dialler, HostId acceptor, std::optional<HostId> relay);
   void write_next(const EndPtr& end);
-  void transmit(const EndPtr& end, std::vector<Frame> frames, Instant sent);
+  void transmit(const EndPtr& end, std::vector<Bytes> frames, Instant sent);
   void sever(const EndPtr& end, Ending ending);
   void report_closed(const EndPtr& end, Instant when, std::string reason);
   void resume_writing();

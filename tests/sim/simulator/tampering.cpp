@@ -79,7 +79,7 @@ void Impostor::handle(const WireEvent& event) {
     return;
   }
   if (const auto* connected = std::get_if<Connected>(&event)) {
-    binding_ = connected->binding;
+    link_ = *connected;
     connected_ = true;
   } else if (const auto* received = std::get_if<Received>(&event)) {
     frames_.emplace_back().ParseFromString(received->frame);
@@ -103,7 +103,7 @@ void Impostor::knock(const Member& target, const SpaceId& space, const Bytes& ch
   hello.set_chains(chain);
   hello.set_remembers(true);
   wire::Frame frame;
-  *frame.mutable_knock() = make_knock(space, binding_, hello);
+  *frame.mutable_knock() = make_knock(space, link_, hello);
   send(frame);
 }
 

@@ -47,7 +47,7 @@ class Impostor {
   SpaceId space_;
   Bytes chain_;
   ConnectionId connection_ = 1'000'000;
-  Digest binding_;
+  Connected link_;
   bool connected_ = false;
   std::vector<wire::Frame> frames_;
   Bytes transcript_;

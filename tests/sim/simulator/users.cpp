@@ -28,7 +28,7 @@ Character::Character(Dice& dice)
       huge_blobs(dice.one_in(200)),
       batches(dice.one_in(25)),
       verdicts(dice.one_in(5)),
-      two_spaces(dice.one_in(12)),
+      two_spaces(dice.one_in(5)),
       wrong_clocks(dice.one_in(3)),
       slow_lines(dice.one_in(3)),
       network_faults(!dice.one_in(3)),
@@ -54,6 +54,7 @@ Machine& Users::add_machine() {
   MachineOptions options{.dial_members = character_.discovery};
   options.line.latency = 100us + dice_.up_to(dice_.one_of<Duration>({1ms, 20ms, 150ms}));
   options.line.listens = swarm_.machines().empty() || !dice_.one_in(10);
+  options.line.version = dice_.one_in(4) ? 1 : 2;
   options.lag = dice_.one_of<Duration>({0us, 100us, 20ms});
   options.job_lag = dice_.one_of<Duration>({0us, 100us, 5ms, 50ms});
   if (character_.slow_lines) {

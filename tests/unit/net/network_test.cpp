@@ -5,6 +5,7 @@
 
 #include "base/limits.h"
 #include "driftless/error.h"
+#include "net/channels/shared_connection.h"
 #include "net/endpoint.h"
 #include "unit/net/peer.h"
 
@@ -32,7 +33,19 @@ TEST(Dialling, BothSidesLearnTheOthersKeyAndShareASecret) {
 
   a.perform(Dial{4, {b.address()}});
   EXPECT_NE(a.next<Connected>().binding, dialled.binding);
-  EXPECT_EQ(a->totals().connections, 2);
+  EXPECT_EQ(a->totals().connections, 1);
+}
+
+TEST(Dialling, APeerOfProtocolOneGetsAConnectionForEachDialInBothDirections) {
+  Peer a('a');
+  Peer old('b', {.versions = {1}});
+  a.connect(old);
+  a.connect(old);
+  const auto [at_old, at_a] = old.connect(a);
+  EXPECT_EQ(a->totals().connections, 3);
+  a.perform(Send{at_a, "hello"});
+  const auto received = old.next<Received>();
+  EXPECT_TRUE(received.id == at_old && received.frame == "hello");
 }
 
 TEST(Dialling, NoCommonVersionIsNamedOnBothSides) {
@@ -140,17 +153,20 @@ TEST(Listening, StalledHandshakesDoNotLockAPeerOut) {
   EXPECT_FALSE(stalled.back().is_cut_off());
 }
 
-class Frames : public testing::Test {
+/// The parameter is the protocol's version.
+class Frames : public testing::TestWithParam<unsigned> {
  protected:
   void SetUp() override { std::tie(at_a, at_b) = a.connect(b); }
 
   Peer a{'a'};
-  Peer b{'b'};
+  Peer b{'b', {.versions = {GetParam()}}};
   ConnectionId at_a = 0;
   ConnectionId at_b = 0;
 };
 
-TEST_F(Frames, ArriveWholeAndInOrderAndAreCountedAsDrained) {
+INSTANTIATE_TEST_SUITE_P(Protocols, Frames, testing::Values(1U, 2U));
+
+TEST_P(Frames, ArriveWholeAndInOrderAndAreCountedAsDrained) {
   const std::vector<std::size_t> sizes{1, 15, 16, 16383, 16384, 70000, limits::frame_bytes, 2};
   std::size_t undrained = 0;
   for (const std::size_t size : sizes) {
@@ -167,7 +183,10 @@ TEST_F(Frames, ArriveWholeAndInOrderAndAreCountedAsDrained) {
   }
 }
 
-TEST_F(Frames, SentTogetherShareOneRecord) {
+TEST(Records, FramesThatAreSentTogetherShareOne) {
+  Peer a('a');
+  Peer b('b', {.versions = {1}});
+  const ConnectionId at_b = a.connect(b).second;
   b->perform({Send{at_b, noise(60)}, Send{at_b, noise(60)}, Close{at_b}});
   constexpr std::size_t record_overhead = 22;
   constexpr std::size_t expected = (2 * (2 + 60)) + record_overhead;
@@ -178,7 +197,9 @@ TEST_F(Frames, SentTogetherShareOneRecord) {
   EXPECT_EQ(a->totals().traffic.received, b->totals().traffic.sent);
 }
 
-TEST_F(Frames, AnUrgentOneOvertakesABulkOneThatIsHalfSent) {
+TEST_P(Frames, AnUrgentOneOvertakesABulkOneThatIsHalfSent) {
+  a.perform(Send{at_a, "first"});
+  b.next<Received>();
   a->set_limits({.upload = 1000});
   const std::uint64_t before = a->totals().traffic.sent;
   send_bulk(a, at_a, 1, noise(limits::frame_bytes));
@@ -190,7 +211,7 @@ TEST_F(Frames, AnUrgentOneOvertakesABulkOneThatIsHalfSent) {
   EXPECT_TRUE(b.next<Received>().frame == noise(limits::frame_bytes));
 }
 
-TEST_F(Frames, AReaderThatTakesNothingHoldsABoundedAmountAndLosesNothing) {
+TEST_P(Frames, AReaderThatTakesNothingHoldsABoundedAmountAndLosesNothing) {
   constexpr std::size_t count = 128;
   send_bulk(a, at_a, count, noise(limits::frame_bytes));
   ASSERT_TRUE(eventually([&] { return b->totals().traffic.received >= mib; }));
@@ -199,14 +220,18 @@ TEST_F(Frames, AReaderThatTakesNothingHoldsABoundedAmountAndLosesNothing) {
   for (ConnectionId id = 2; id < 40; id += 2) {
     c.perform(Dial{id, {b.address()}});
     c.next<Connected>();
+    c.perform(Close{id});
+    c.next<Closed>();
   }
-  EXPECT_LT(b->totals().traffic.received, limits::inbox_connection_bytes + mib);
+  const std::size_t most =
+      GetParam() == 1 ? limits::inbox_connection_bytes : net::channel_credit_bytes;
+  EXPECT_LT(b->totals().traffic.received, most + mib);
   for (std::size_t i = 0; i < count; ++i) {
     ASSERT_EQ(b.next<Received>().frame.size(), limits::frame_bytes);
   }
 }
 
-TEST_F(Frames, AreCompressedOnASlowLinkOnly) {
+TEST_P(Frames, AreCompressedOnASlowLinkOnly) {
   const Bytes text(200'000, 'x');
   a.perform(Send{at_a, text});
   const std::uint64_t plain = b.next<Received>().traffic.received;
@@ -219,11 +244,11 @@ TEST_F(Frames, AreCompressedOnASlowLinkOnly) {
   EXPECT_LT(received.traffic.received - plain, 1000);
 }
 
-TEST_F(Frames, KeepToTheDownloadLimitUntilItIsLifted) {
+TEST_P(Frames, KeepToTheDownloadLimitUntilItIsLifted) {
   constexpr double rate = 10'000;
   b->set_limits({.download = static_cast<std::uint64_t>(rate)});
   const Instant start = steady_now();
-  b.connect(a);  // By its end the limit is in force.
+  b.fail_to_dial({});  // By its end the limit is in force.
   send_bulk(a, at_a, 16, noise(limits::frame_bytes));
   ASSERT_TRUE(eventually([&] { return b->totals().traffic.received > 8000; }));
   const auto received = static_cast<double>(b->totals().traffic.received);
@@ -328,8 +353,10 @@ TEST_F(Relaying, KeepsToItsNumberOfCircuits) {
   call(2, first);
   a.next<Connected>();
   splice(second);
-  call(4, second);
-  EXPECT_EQ(a.next<Closed>().id, 4);
+  call(4, second, 'c');
+  const auto refused = a.next<Closed>();
+  EXPECT_EQ(refused.id, 4);
+  EXPECT_FALSE(contains(refused.reason, "another node"));
 
   relay->set_limits({.relay_circuits = 0});
   EXPECT_EQ(a.next<Closed>().id, 2);
