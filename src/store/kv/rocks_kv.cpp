@@ -120,6 +120,7 @@ class RocksKv final : public Kv {
   }
 
   void erase_range(ByteView begin, ByteView end) override {
+    invariant(begin.size() <= erased_range_key_bytes, "an erased range begins at a short key");
     rocksdb::WriteBatch rows;
     check_rocks(rows.DeleteRange(begin, end), "write");
     commit(rows);

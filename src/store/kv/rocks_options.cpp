@@ -54,6 +54,19 @@ class ResumableErrors final : public rocksdb::EventListener {
   }
 };
 
+/// Gives all rows one hint for where to insert. RocksDB 7 would use it for erased ranges too, which
+/// are in another skip list, so the keys that can begin a range get none.
+class OneInsertHint final : public rocksdb::SliceTransform {
+ public:
+  [[nodiscard]] const char* Name() const override { return "driftless.OneInsertHint"; }
+  [[nodiscard]] rocksdb::Slice Transform(const rocksdb::Slice& key) const override {
+    return {key.data(), 0};
+  }
+  [[nodiscard]] bool InDomain(const rocksdb::Slice& key) const override {
+    return key.size() > erased_range_key_bytes;
+  }
+};
+
 }  // namespace
 
 rocksdb::Options tuned_options(rocksdb::Env* files) {
@@ -69,9 +82,8 @@ rocksdb::Options tuned_options(rocksdb::Env* files) {
   // Most lookups on the write path are for rows that do not exist yet.
   options.memtable_prefix_bloom_size_ratio = 0.05;
   options.memtable_whole_key_filtering = true;
-  // A batch is sorted, so the search for each row's place starts from the row before. An empty
-  // prefix makes that one hint serve all rows.
-  options.memtable_insert_with_hint_prefix_extractor.reset(rocksdb::NewFixedPrefixTransform(0));
+  // A batch is sorted, so the search for each row's place starts from the row before.
+  options.memtable_insert_with_hint_prefix_extractor = std::make_shared<OneInsertHint>();
   // A small node should be small on disk, and an idle one silent.
   options.allow_fallocate = false;
   options.info_log = std::make_shared<ForwardedLog>();

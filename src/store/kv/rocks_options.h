@@ -11,6 +11,9 @@
 
 namespace driftless {
 
+/// An erased range begins at a key of at most this many bytes: a space's number. Rows are longer.
+constexpr std::size_t erased_range_key_bytes = 4;
+
 rocksdb::Options tuned_options(rocksdb::Env* files = rocksdb::Env::Default());
 
 /// Throws unless `status` is good. `action` completes "cannot ... the database".

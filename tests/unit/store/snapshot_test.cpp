@@ -50,6 +50,19 @@ TEST(KvSnapshots, StandStillOnDisk) {
   expect_snapshots_stand_still(*open_rocks(scratch.path() + "/store"));
 }
 
+TEST(ErasedRanges, MayLieBetweenWritesInOneLog) {
+  const Scratch scratch;
+  auto kv = open_rocks(scratch.path() + "/store");
+  for (const SpaceNumber space : {1U, 2U, 3U}) {
+    kv->write({{row_prefix(space) + "row", "value"}});
+    kv->erase_range(row_prefix(space - 1), row_prefix(space));
+  }
+  kv.reset();
+  kv = open_rocks(scratch.path() + "/store");
+  EXPECT_EQ(kv->get(row_prefix(2) + "row"), std::nullopt);
+  EXPECT_EQ(kv->get(row_prefix(3) + "row"), "value");
+}
+
 class Snapshots : public testing::Test {
  protected:
   void put(const std::string& key, const Block& block) {
