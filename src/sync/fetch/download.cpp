@@ -31,7 +31,7 @@ Download::Download(Space& space, Outbox& outbox, const Hash& hash, std::uint64_t
       groups_(partial_->groups()) {}
 
 Download::~Download() {
-  if (partial_ && !(complete() && size_ <= limits::packed_blob_bytes)) {
+  if (partial_ && (!complete() || size_ > limits::packed_blob_bytes)) {
     // A job destroys what it owns even if it is abandoned.
     static_cast<void>(outbox_->start_job([partial = std::move(partial_)] {}));
   }
