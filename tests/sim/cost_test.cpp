@@ -16,6 +16,7 @@ struct Cost {
   std::uint64_t rounds = 0;
   std::uint64_t bytes = 0;
   std::uint64_t rows = 0;  ///< Read on both sides.
+  std::uint64_t entries = 0;
 };
 
 /// A server, and a client that connects only when it is told to sync.
@@ -40,7 +41,8 @@ struct Pair {
     swarm.run_for(5s);
     EXPECT_TRUE(swarm.network.connections(client.host(), server.host()).empty());
     return {result.rounds, result.bytes_sent + result.bytes_received,
-            server.rows_read() + client.rows_read() - rows};
+            server.rows_read() + client.rows_read() - rows,
+            result.entries_sent + result.entries_received};
   }
 
   /// New keys between those of `put_many("key", keys, ...)`, half of them on each side.
@@ -117,6 +119,55 @@ TEST_F(SmallAndLargeSpace, ScatteredDifferencesCostLittleBetweenStrangers) {
   EXPECT_EQ(large->client.summary(), large->server.summary());
   EXPECT_LE(cost.rounds, 5);
   EXPECT_LT(cost.bytes, 90 * kib);
+}
+
+TEST_F(SmallAndLargeSpace, OverwrittenEntriesDoNotTravelBetweenStrangers) {
+  const auto overwrite = [](Member& writer) {
+    std::vector<Draft> drafts;
+    drafts.reserve(100);
+    for (std::size_t i = 0; i < 100; ++i) {
+      drafts.push_back(Draft::inline_value(fmt::format("key{}", i * 997), "value"));
+    }
+    writer.write(std::move(drafts));
+  };
+  overwrite(large->client);
+  large->sync();
+  for (const auto& writers :
+       {std::vector{&large->server}, {&large->client}, {&large->server, &large->client}}) {
+    for (Member* writer : writers) {
+      overwrite(*writer);
+    }
+    const Cost cost = large->sync({.no_cursor = true});
+    report("{} overwrites in 100,000, as strangers: {} round trips, {} bytes", cost.entries,
+           cost.rounds, cost.bytes);
+    EXPECT_EQ(large->client.summary(), large->server.summary());
+    EXPECT_EQ(cost.entries, 100 * writers.size());
+    EXPECT_LE(cost.rounds, 4);
+    EXPECT_LT(cost.bytes, 80 * kib);
+  }
+}
+
+// Among so many differences, the short tags of some unrelated slots are bound to be equal. Only the
+// side that wrote first holds any entry back, and only if it is the other that lists its versions.
+TEST(Cost, AnEntryThatOnlySeemsToBeReplacedStillTravels) {
+  for (const bool client_first : {true, false}) {
+    Pair pair;
+    pair.sync();
+    const auto write = [&](Member& member, const char* suffix) {
+      std::vector<Draft> drafts;
+      drafts.reserve(10'000);
+      for (std::size_t i = 0; i < 10'000; ++i) {
+        drafts.push_back(Draft::inline_value(fmt::format("key{}{}", i, suffix), "value"));
+      }
+      member.write(std::move(drafts));
+      pair.swarm.run_for(1s);
+    };
+    write(client_first ? pair.client : pair.server, "a");
+    write(client_first ? pair.server : pair.client, "b");
+    const Cost cost = pair.sync({.no_cursor = true});
+    EXPECT_EQ(pair.client.summary(), pair.server.summary());
+    EXPECT_EQ(cost.entries, 20'000);
+  }
 }
 
 TEST_F(SmallAndLargeSpace, AScopeCostsAboutTheSame) {
