@@ -60,7 +60,9 @@ struct Workspace {
   std::set<std::string> lingering;
   /// Keys whose conflict copy the user has deleted.
   std::set<std::string> resolved;
-  /// Files just sent, whose events will say nothing new.
+  /// Old names of files just renamed here, whose hints will say nothing new.
+  std::set<std::string> vacated;
+  /// Keys just sent, whose events will say nothing new.
   std::set<std::string> echoes;
   /// Directories made for peers' files since the folder was last idle.
   std::set<std::string> new_directories;

@@ -64,6 +64,12 @@ struct LocalSpace::Comparison {
   std::size_t voided_grants;  ///< The task covers only these, and no later revocations.
 };
 
+struct LocalSpace::View {
+  explicit View(Driver& driver) : snapshot(driver.snapshot()) {}
+
+  Snapshot snapshot;
+};
+
 LocalSpace::LocalSpace(Node& node, const SpaceId& space)
     : driver_(driver_of(node)), space_(space) {}
 
@@ -73,11 +79,19 @@ std::unique_ptr<Subscription> LocalSpace::subscribe() {
   return subscribe_to_feed(driver_, space_, std::nullopt, true, EventDetail::brief);
 }
 
+const Space& LocalSpace::view() {
+  if (!view_) {
+    view_ = std::make_unique<View>(driver_);
+  }
+  return view_->snapshot.space(space_);
+}
+
+void LocalSpace::drop_snapshot() { view_.reset(); }
+
 LocalSpace::Heads LocalSpace::heads(const std::string& key) {
   check_key(key);
   const Position position = position_of(key);
-  StoreLock lock(driver_);
-  const Space& space = lock.space(space_);
+  const Space& space = view();
   const KeyRow row = space.index().row(position);
   Heads heads{.awaits_reseal = space.awaits_reseal(position, row)};
   for (const Slot& slot : row.heads()) {
@@ -92,14 +106,13 @@ LocalSpace::Heads LocalSpace::heads(const std::string& key) {
 
 bool LocalSpace::is_deleted(const std::string& key) {
   const Position position = position_of(key);
-  StoreLock lock(driver_);
-  const Space& space = lock.space(space_);
+  const Space& space = view();
   const KeyRow row = space.index().row(position);
   return !row.slots.empty() && !row.live() && !space.awaits_reseal(position, row);
 }
 
 bool LocalSpace::keeps(const Digest& hash) {
-  const ContentRow row = StoreLock(driver_).space(space_).content().find(Cid::plain(hash).hash);
+  const ContentRow row = view().content().find(Cid::plain(hash).hash);
   return row.location && row.location->kind != Location::Kind::lent && row.kept() > 0;
 }
 
@@ -128,6 +141,7 @@ std::optional<Bytes> LocalSpace::read(const SmallContent& content) {
 }
 
 void LocalSpace::write(std::vector<Change> changes, const std::stop_token& stop) {
+  drop_snapshot();
   const WriteOptions options{.describe = false, .patience = {.stop = stop}};
   ProgressTracker tracker(options.patience);
   ChangeBatch batch(driver_, space_, options, tracker);

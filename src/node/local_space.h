@@ -14,6 +14,7 @@
 namespace driftless {
 
 class Driver;
+class Space;
 
 /// What a folder needs of its space beyond the public API. The node must be in this process.
 /// One thread at a time may use it.
@@ -49,15 +50,21 @@ class LocalSpace {
 
   /// Gives the events from now on, as `EventDetail::brief` describes them.
   std::unique_ptr<Subscription> subscribe();
+
+  // These three share a snapshot, which the first of them takes, and so they need no lock.
+
   Heads heads(const std::string& key);
   /// Whether a tombstone has won the key, and no revocation may yet change that.
   bool is_deleted(const std::string& key);
   /// Whether the store has its own copy of the content, and a key or a block keeps it there.
   bool keeps(const Digest& hash);
+  /// Call this after a change that they must see, and before a pause. `write` calls it.
+  void drop_snapshot();
+
   /// Whether anything keeps the content, or a revocation could make it the key's again.
   bool may_need(const std::string& key, const Digest& hash);
   /// Reads and verifies the content without reading a row. Returns nothing if that fails, and then
-  /// `Node::read` finds the content or the cause.
+  /// `Node::read` finds the content or the cause. Any thread may call it.
   std::optional<Bytes> read(const SmallContent& content);
   /// Works like `Node::write`, for changes that describe the folder's own files.
   void write(std::vector<Change> changes, const std::stop_token& stop);
@@ -68,9 +75,13 @@ class LocalSpace {
 
  private:
   struct Comparison;
+  struct View;
+
+  const Space& view();
 
   Driver& driver_;
   SpaceId space_;
+  std::unique_ptr<View> view_;
   std::unique_ptr<Comparison> comparison_;
   Instant awaiting_since_ = never;
 };

@@ -54,6 +54,12 @@ void FileTree::remove_tree(const std::string& key) {
   }
 }
 
+void FileTree::run_tasks(std::size_t count, const Task& task) {
+  for (std::size_t number = 0; number < count; ++number) {
+    task(*this, number);
+  }
+}
+
 FileMode with_exec(FileMode mode, bool executable) {
   constexpr unsigned owner_exec = 0100;
   const unsigned bits = mode;

@@ -36,6 +36,7 @@ class FileTree {
   enum class Writers : std::uint8_t { none, some, unknown };
   /// Writes a new file's content to the sink that it is given.
   using Fill = std::function<void(const Sink&)>;
+  using Task = std::function<void(FileTree& tree, std::size_t number)>;
 
   explicit FileTree(std::string path) : path_(std::move(path)) {}
   virtual ~FileTree() = default;
@@ -93,6 +94,10 @@ class FileTree {
   /// Makes the directories that are missing above `key`.
   void make_parents(const std::string& key);
   void remove_tree(const std::string& key);
+  /// Calls `task` for each number below `count`, perhaps on several threads at once. A task uses
+  /// only the tree that it is given, and moves or removes no directory. This tree's next `sync`
+  /// covers what the tasks have changed.
+  virtual void run_tasks(std::size_t count, const Task& task);
 
   /// Has the next `sync` cover whatever another process did to `key`: its name and its bytes.
   virtual void include_in_sync(const std::string& key) = 0;

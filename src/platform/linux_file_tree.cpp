@@ -6,22 +6,31 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cerrno>
 #include <climits>
 #include <csignal>
 #include <cstdio>
+#include <future>
 #include <memory>
+#include <thread>
 
 #include "base/fail.h"
 #include "base/files/file_times.h"
 #include "base/files/paths.h"
 #include "base/limits.h"
+#include "base/log.h"
 #include "platform/file_writer.h"
 #include "platform/permissions.h"
 #include "platform/system_calls.h"
 
 namespace driftless::platform {
 namespace {
+
+/// More threads than this would mostly wait for the file system's own locks.
+constexpr std::size_t most_task_threads = 4;
+/// The kernel takes longer to walk a longer path than to find a descriptor in /proc.
+constexpr std::size_t short_path_bytes = 256;
 
 /// A lease on these file systems says nothing about writers on other machines.
 bool is_remote(int file) {
@@ -142,10 +151,12 @@ std::string LinuxFileTree::volume_of(const std::string& key) {
 }
 
 void LinuxFileTree::watch(Watcher& watcher, const std::string& key) {
-  if (const std::string whole = path(key); whole.size() < PATH_MAX) {
+  const std::string whole = path(key);
+  if (key.size() <= short_path_bytes && whole.size() < PATH_MAX) {
     watcher.watch(key, whole);
   } else if (const auto directory = resolver_.open_directory(key)) {
-    watcher.watch(key, path_of_descriptor(directory->number()) + "/.");
+    const std::string in_proc = path_of_descriptor(directory->number()) + "/.";
+    watcher.watch(key, ::access(in_proc.c_str(), F_OK) == 0 ? in_proc : whole);
   }
 }
 
@@ -336,6 +347,37 @@ void LinuxFileTree::remove_file(const std::string& key) {
     resolver_.fail_at("remove", key);
   }
   name_changed(key, false);
+}
+
+void LinuxFileTree::run_tasks(std::size_t count, const Task& task) {
+  std::atomic<std::size_t> next = 0;
+  const auto run_on = [&](LinuxFileTree& tree) {
+    for (std::size_t number = next++; number < count; number = next++) {
+      task(tree, number);
+    }
+  };
+  static const std::size_t cores = std::thread::hardware_concurrency();
+  std::vector<std::future<std::set<std::string>>> helpers;
+  try {
+    while (helpers.size() + 1 < std::min({count, cores, most_task_threads})) {
+      auto tree = std::make_unique<LinuxFileTree>(path(""), Mounts::stop);
+      if (tree->identity() != identity()) {
+        break;
+      }
+      helpers.push_back(std::async(std::launch::async, [&run_on, own = std::move(tree)] {
+        run_on(*own);
+        return std::move(own->unsynced_);
+      }));
+    }
+  } catch (const std::exception& error) {
+    log::debug("a folder works on fewer threads: {}", error.what());
+  }
+  run_on(*this);
+  for (auto& helper : helpers) {
+    for (const std::string& key : helper.get()) {
+      mark_unsynced(key);
+    }
+  }
 }
 
 /// Returns false if the next sync would have covered the key anyway.

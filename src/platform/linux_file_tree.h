@@ -36,6 +36,7 @@ class LinuxFileTree final : public FileTree {
   bool exchange(const std::string& one, const std::string& other) override;
   bool remove_directory(const std::string& key) override;
   void remove_file(const std::string& key) override;
+  void run_tasks(std::size_t count, const Task& task) override;
 
   void include_in_sync(const std::string& key) override;
   void sync() override;

@@ -33,6 +33,7 @@ class ContentHasher {
 void Appender::take_tail(const std::string& key) {
   if (auto tail = work_.tails.take(key)) {
     tails_.insert_or_assign(key, std::move(tail));
+    work_.local.drop_snapshot();  // It may be older than the tail's entry.
   }
 }
 

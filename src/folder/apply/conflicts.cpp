@@ -29,6 +29,7 @@ bool secure(Workspace& work, FileTree& disk, const KeySnapshot& state, const Hea
     return head.own && !head.wanted;  // It was evicted, so a peer has it.
   }
   const bool safe = !content.is_large() || reclaim(work.node, work.space, content);
+  work.local.drop_snapshot();
   work.report.losses += safe ? 0 : 1;
   return safe;
 }

@@ -36,7 +36,7 @@ std::optional<std::string> Handover::link(const std::string& key, const Version&
     return std::nullopt;
   }
   used_ = true;
-  const std::string link = link_for(version.content);
+  std::string link = link_for(version.content);
   disk_.make_parents(link);
   if (!disk_.link(*path, link)) {
     return std::nullopt;

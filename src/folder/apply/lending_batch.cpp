@@ -106,6 +106,7 @@ std::set<Digest> LendingBatch::flush() {
   for (const auto& [hash, review] : reviews) {
     offers.push_back(offer_for(hash, review));
   }
+  work_.local.drop_snapshot();
   const auto holdings = work_.lender.lend(offers, work_.mode == Mode::receive_only);
   work_.check_stop();
 

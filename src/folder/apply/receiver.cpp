@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/limits.h"
+#include "base/log.h"
+#include "folder/apply/small_files.h"
 #include "folder/fs/marker.h"
 #include "folder/fs/names.h"
 
@@ -152,13 +154,16 @@ void Receiver::step_aside(const KeySnapshot& state) {
 }
 
 void Receiver::flush() {
+  stage_small_arrivals();
   std::vector<const Arrival*> ready;
   std::size_t staged = 0;
   for (Arrival& arrival : arrivals_) {
     work_.attempt(arrival.key, [&] {
       if (prepare(arrival, staged++)) {
         work_.records.intend(arrival.key, Intent::Way::receiving, arrival.version);
-        intend_removal(arrival.source);
+        if (!is_reserved(arrival.source)) {
+          intend_removal(arrival.source);
+        }
         ready.push_back(&arrival);
       }
     });
@@ -274,14 +279,41 @@ std::optional<std::string> Receiver::place_in_trash(const std::string& key, cons
   return place;
 }
 
+/// Returns the directory in which the key's file is to be written.
+std::string Receiver::staging_for(const std::string& key) {
+  const std::string volume = prepare_volume_of(disk_, key);
+  if (volumes_.insert(volume).second) {
+    clear_staging(disk_, volume);
+    disk_.make_parents(child_of(staging_in(volume), "-"));
+  }
+  return staging_in(volume);
+}
+
+void Receiver::stage_small_arrivals() {
+  std::map<std::string, std::vector<SmallFile>> by_staging;
+  for (Arrival& arrival : arrivals_) {
+    try {
+      if (arrival.source.empty() && !std::holds_alternative<std::monostate>(arrival.content)) {
+        by_staging[staging_for(arrival.key)].push_back(
+            {arrival.content, arrival.version, arrival.source});
+      }
+    } catch (const Error& error) {
+      log::debug("{} is staged singly: {}", in_quotes(arrival.key), error.what());
+    }
+  }
+  for (const auto& [staging, files] : by_staging) {
+    stage_small_files(work_, disk_, staging, files);
+  }
+}
+
 /// Returns whether the arrival's file is ready to be moved into place.
 bool Receiver::prepare(Arrival& arrival, std::size_t number) {
-  const bool renamed = !arrival.source.empty();
+  const bool renamed = !arrival.source.empty() && !is_reserved(arrival.source);
   if (renamed && disk_.look(arrival.source) != arrival.source_stat) {
     work_.queue.add(arrival.key);
     return false;
   }
-  if (!renamed && !stage(arrival, number)) {
+  if (arrival.source.empty() && !stage(arrival, number)) {
     return false;
   }
   permissions_.apply(arrival.source, arrival.key, arrival.version.content,
@@ -294,12 +326,7 @@ bool Receiver::prepare(Arrival& arrival, std::size_t number) {
 }
 
 bool Receiver::stage(Arrival& arrival, std::size_t number) {
-  const std::string volume = prepare_volume_of(disk_, arrival.key);
-  const std::string staged = child_of(staging_in(volume), std::to_string(number));
-  if (volumes_.insert(volume).second) {
-    clear_staging(disk_, volume);
-    disk_.make_parents(staged);
-  }
+  const std::string staged = child_of(staging_for(arrival.key), std::to_string(number));
   if (arrival.old_stat && appender_.has_tail(arrival.key, arrival.version.content)) {
     arrival.source = staged;
     return appender_.stage(arrival.key, arrival.version, staged);
@@ -312,10 +339,6 @@ bool Receiver::stage(Arrival& arrival, std::size_t number) {
     return true;
   }
   const auto fill = [&](const Sink& sink) {
-    if (const auto bytes = work_.local.read(arrival.content)) {
-      sink(*bytes);
-      return;
-    }
     work_.node.read(work_.space, arrival.key, sink,
                     {.entry = arrival.entry, .local = true, .patience = {.stop = work_.stop}});
   };
@@ -359,6 +382,7 @@ void Receiver::place(const Arrival& arrival) {
   if (renamed) {
     record.synced = work_.records.of(arrival.source).synced;
     work_.records.set(arrival.source, {});
+    work_.vacated.insert(arrival.source);
     if (record.synced != arrival.version) {
       work_.queue.add(key);  // Its attributes are still to be set.
     }

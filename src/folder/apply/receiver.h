@@ -54,6 +54,8 @@ class Receiver {
   FileTree::Writers writers_of(const std::string& key, const FileStat& stat);
   std::optional<std::string> place_in_trash(const std::string& key, const FileStat& stat,
                                             const FileContent& content);
+  std::string staging_for(const std::string& key);
+  void stage_small_arrivals();
   bool prepare(Arrival& arrival, std::size_t number);
   bool stage(Arrival& arrival, std::size_t number);
   void remember_rules(const std::string& key);

@@ -30,6 +30,7 @@ void Round::run(const WorkQueue::Batch& batch) {
   receiver_.flush();
   finish(batch.keys);
   lending_.flush();
+  work_.local.drop_snapshot();
   work_.persist(disk_);
   work_.queue.end_round();
 }
@@ -227,6 +228,7 @@ void Round::send_old_name(const std::string& key) {
       keep_losers(work_, disk_, *state, Action::send_delete)) {
     deleted_.insert(key);
     work_.queue.add(key);
+    work_.echoes.insert(key);  // Its next look comes after the write.
     sender_.add(std::move(*state));
   }
 }

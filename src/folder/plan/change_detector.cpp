@@ -81,8 +81,8 @@ void ChangeDetector::note_entry(const Event& event) {
     return;
   }
   const auto& synced = work_.records.of(key).synced;
-  if (event.type == Event::Type::insert_local && work_.echoes.erase(key) > 0 && event.held &&
-      synced && synced->content.hash.hex() == event.hash) {
+  if (event.type == Event::Type::insert_local && work_.echoes.erase(key) > 0 &&
+      (synced ? event.held && synced->content.hash.hex() == event.hash : event.deleted)) {
     return;
   }
   if (!event.held && event.size > limits::packed_blob_bytes) {
@@ -103,6 +103,7 @@ void ChangeDetector::take_hints(FileTree& disk, Scanner& scanner) {
     note_hint(disk, key, hints.closed.contains(key));
     work_.records.shed();
   }
+  work_.vacated.clear();
   for (const std::string& key : hints.directories) {
     if (work_.traits.changes_names && !key.empty() && !is_reserved(key)) {
       respelled_.insert(parent_of(key));
@@ -156,6 +157,9 @@ bool ChangeDetector::note_file(FileTree& disk, const std::string& key, bool clos
   const auto stat = disk.look(key);
   if (!stat && work_.traits.changes_names) {
     respelled_.insert(parent_of(key));
+  }
+  if (work_.vacated.erase(key) > 0 && !stat && !records.of(key).synced) {
+    return false;
   }
   if (closed && stat) {
     for (const std::string& link : records.with_inode(stat->inode)) {

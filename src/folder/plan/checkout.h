@@ -19,15 +19,16 @@ class Checkout {
       followed_.add(Scope::parse(scope).range);
     }
     selected_ = selected_ & followed_;
+    selects_all_ = selected_ == Ranges{key_space()};
   }
 
   /// Whether the node has this key's entries. If not, it can tell nothing about the file.
   [[nodiscard]] bool follows(std::string_view key) const {
-    return followed_.contains(position_of(key));
+    return selects_all_ || followed_.contains(position_of(key));
   }
   /// Whether the key's file belongs on the disk.
   [[nodiscard]] bool selects(std::string_view key) const {
-    return selected_.contains(position_of(key));
+    return selects_all_ || selected_.contains(position_of(key));
   }
 
   friend bool operator==(const Checkout&, const Checkout&) = default;
@@ -35,6 +36,7 @@ class Checkout {
  private:
   Ranges followed_;
   Ranges selected_;
+  bool selects_all_ = false;
 };
 
 }  // namespace driftless::folder

@@ -81,6 +81,13 @@ TEST_F(OnDisk, ADirectoryIsNotFoundUnderTheNameThatItHad) {
   EXPECT_FALSE(disk.look("new/inner/file"));
 }
 
+TEST_F(OnDisk, EachTaskRunsOnceInTheSameDirectory) {
+  disk.run_tasks(100, [](FileTree& own, std::size_t number) {
+    own.create(std::to_string(number), {}, [](const Sink& sink) { sink("text"); });
+  });
+  EXPECT_EQ(disk.list("").size(), 100);
+}
+
 TEST_F(OnDisk, AMoveNeverOverwrites) {
   write("a", "a");
   write("b", "b");
