@@ -169,7 +169,7 @@ Output Engine::poll(Instant now) {
   }
   poll_woken(now);
   tidy([&] {
-    remove_released_files(store_);
+    clear_released_files();
     collect(now);
     make_durable(now);
   });
@@ -179,7 +179,7 @@ Output Engine::poll(Instant now) {
 Output Engine::poll_changed(Instant now) {
   poll_woken(now);
   tidy([&] {
-    remove_released_files(store_);
+    clear_released_files();
     make_durable(now);
   });
   return take_output(now);
@@ -254,7 +254,24 @@ Output Engine::take_output(Instant now) {
   return std::exchange(shared_.output, {});
 }
 
+void Engine::clear_released_files() {
+  if (removing_.ready()) {
+    removing_.take()();
+  }
+  if (auto work = removing_.valid() ? std::nullopt : released_files(store_)) {
+    removing_ = outbox_.start_job([work = std::move(*work)] {
+      work.run();
+      return work.finish;
+    });
+  }
+}
+
 void Engine::collect(Instant now) {
+  if (collecting_.ready()) {
+    collecting_.take();
+  } else if (collecting_.valid()) {
+    return;
+  }
   const bool full = std::ranges::any_of(short_of_room_, [&](const SpaceId& space) {
     // Garbage is not freed early for a blob that would not fit even in an empty store.
     const auto needed = replica(space).room_needed();
@@ -277,6 +294,8 @@ void Engine::collect(Instant now) {
     if (!collector_->step()) {
       collector_.reset();
       collected_at_commit_ = store_.database().commits();
+    } else if (auto file_work = collector_->take_file_work()) {
+      collecting_ = outbox_.start_job(std::move(file_work));
     }
     outbox_.wake_at(now);
   }

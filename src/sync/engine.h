@@ -124,6 +124,7 @@ class Engine {
   /// Runs work for the whole store, which is put off if it fails.
   void tidy(const std::function<void()>& work);
   Output take_output(Instant now);
+  void clear_released_files();
   void collect(Instant now);
   void make_durable(Instant now);
 
@@ -145,7 +146,9 @@ class Engine {
   std::set<SpaceId> short_of_room_;
   std::uint64_t last_room_ = 0;
 
+  Future<std::function<void()>> removing_;  ///< It gives the change of rows that is to follow.
   std::optional<Collector> collector_;
+  Future<void> collecting_;  ///< The collector's work on files. Its next step waits for this.
   Instant next_collection_ = never;
   Instant collected_at_;
   std::uint64_t collected_at_commit_ = 0;

@@ -263,12 +263,7 @@ void Driver::carry_out(Output output) {
     work_.notify();
   }
   for (const SpaceId& space : output.changed) {
-    if (const auto found = waiters_.find(space); found != waiters_.end()) {
-      if (const auto signal = found->second.lock()) {
-        signal->notify();
-      }
-      waiters_.erase(found);
-    }
+    polled_.notify(space);
   }
 }
 
@@ -290,26 +285,25 @@ void Driver::start_jobs(std::vector<JobPtr> jobs) {
 
 bool Driver::await(const SpaceId& space, ProgressTracker& tracker,
                    const std::function<bool(StoreLock&)>& done) {
+  return await_without_lock(space, tracker, [&] {
+    StoreLock lock(*this);
+    return done(lock);
+  });
+}
+
+bool Driver::await_without_lock(const SpaceId& space, ProgressTracker& tracker,
+                                const std::function<bool()>& done) {
   tracker.begin_wait();
   while (true) {
-    std::shared_ptr<WakeSignal> signal;
-    std::uint64_t seen = 0;
-    {
-      StoreLock lock(*this);
-      if (done(lock)) {
-        return true;
-      }
-      signal = waiters_[space].lock();
-      if (!signal) {
-        waiters_[space] = signal = std::make_shared<WakeSignal>();
-      }
-      seen = signal->count();
+    const auto next_poll = polled_.next(space);
+    if (done()) {
+      return true;
     }
     tracker.check();
     if (steady_now() >= tracker.deadline()) {
       return false;
     }
-    signal->sleep(seen, tracker.deadline(), tracker.stop());
+    next_poll->sleep(0, tracker.deadline(), tracker.stop());
   }
 }
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -14,6 +13,7 @@
 #include "net/network.h"
 #include "node/driver/fair_mutex.h"
 #include "node/driver/progress_tracker.h"
+#include "node/driver/space_signals.h"
 #include "node/driver/transient_event_log.h"
 #include "node/driver/wake_signal.h"
 #include "node/driver/worker_pool.h"
@@ -50,12 +50,13 @@ class Driver {
   Driver& operator=(const Driver&) = delete;
   ~Driver();
 
-  /// These five need no lock.
+  /// These six need no lock.
   BlobStore& blobs() { return *blobs_; }
   [[nodiscard]] bool online() const { return options_.online; }
   void sync() { store_.sync(); }
   Snapshot snapshot(Snapshot::Of what = Snapshot::Of::rows) { return Snapshot(store_, what); }
   const Catalog& catalog() { return store_.catalog(); }
+  TransientEventLog& transient_events() { return transient_events_; }
 
   NodeInfo info();
   void configure(const Settings& settings);
@@ -64,6 +65,9 @@ class Driver {
   /// comes first.
   bool await(const SpaceId& space, ProgressTracker& tracker,
              const std::function<bool(StoreLock&)>& done);
+  /// Does the same, and never takes the lock.
+  bool await_without_lock(const SpaceId& space, ProgressTracker& tracker,
+                          const std::function<bool()>& done);
   /// Empties the space's queues, so that its counts are exact.
   void finish_work(const SpaceId& space);
   /// Does the same, but leaves decrements to a running engine, as a delay may cancel them out.
@@ -105,13 +109,12 @@ class Driver {
   Store store_;
   std::unique_ptr<Engine> engine_;
   std::vector<std::string>
-      addresses_;  ///< The node advertises these, or did when it last listened.
-  TransientEventLog transient_events_;
+      addresses_;         ///< The node advertises these, or did when it last listened.
   Instant wake_ = never;  ///< The driver's thread sleeps no longer than this.
-  /// Each signal wakes the callers that wait for something in its space, and they own it.
-  std::map<SpaceId, std::weak_ptr<WakeSignal>> waiters_;
 
   WakeSignal work_;  ///< It wakes the driver's thread.
+  SpaceSignals polled_;
+  TransientEventLog transient_events_;
   std::mutex deferred_mutex_;
   std::vector<std::function<void()>> deferred_;
 
@@ -130,7 +133,6 @@ class StoreLock {
 
   Store& store() { return driver_.store_; }
   Engine& engine() { return *driver_.engine_; }
-  TransientEventLog& transient_events() { return driver_.transient_events_; }
   /// Throws `not_found`.
   Space& space(const SpaceId& id);
   [[nodiscard]] const std::vector<std::string>& addresses() const { return driver_.addresses_; }

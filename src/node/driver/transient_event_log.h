@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cstdint>
 #include <deque>
+#include <mutex>
 #include <utility>
+#include <vector>
 
 #include "base/limits.h"
 #include "store/rows.h"
@@ -12,14 +14,12 @@
 namespace driftless {
 
 /// Keeps and numbers the newest transient events of all spaces, for subscriptions to read.
+/// Any thread may call it.
 class TransientEventLog {
  public:
-  struct Posted {
-    TransientEvent transient_event;
-    Seq after = 0;  ///< Where the space's feed ended at the time.
-  };
-
+  /// `after` is where the space's feed ends. The caller holds the store lock, so that it stays so.
   void post(TransientEvent transient_event, Seq after) {
+    const std::scoped_lock lock(mutex_);
     posted_.push_back({std::move(transient_event), after});
     if (posted_.size() > limits::transient_events) {
       posted_.pop_front();
@@ -28,19 +28,33 @@ class TransientEventLog {
   }
 
   /// Returns the number that the next event will have.
-  [[nodiscard]] std::uint64_t end() const { return first_ + posted_.size(); }
+  [[nodiscard]] std::uint64_t end() const {
+    const std::scoped_lock lock(mutex_);
+    return first_ + posted_.size();
+  }
 
-  /// Moves `number` on to the space's next event that is still here, and returns it, if any.
-  const Posted* seek(const SpaceId& space, std::uint64_t& number) const {
-    for (number = std::max(number, first_); number < end(); ++number) {
+  /// Appends the space's events from `number` on that are still here, and moves `number` past them.
+  /// It stops at one that was posted when the feed was longer than `through`.
+  void read(const SpaceId& space, Seq through, std::uint64_t& number,
+            std::vector<Event>& events) const {
+    const std::scoped_lock lock(mutex_);
+    for (number = std::max(number, first_); number - first_ < posted_.size(); ++number) {
       if (const Posted& posted = posted_[number - first_]; posted.transient_event.space == space) {
-        return &posted;
+        if (posted.after > through) {
+          return;
+        }
+        events.push_back(posted.transient_event.event);
       }
     }
-    return nullptr;
   }
 
  private:
+  struct Posted {
+    TransientEvent transient_event;
+    Seq after = 0;
+  };
+
+  mutable std::mutex mutex_;
   std::deque<Posted> posted_;
   std::uint64_t first_ = 0;
 };

@@ -56,8 +56,8 @@ void Staging::add_copy(const StoredBlob& blob) {
 void Staging::copy_if_lent(const Hash& hash) {
   std::optional<StoredBlob> lent;
   {
-    StoreLock lock(driver_);
-    const ContentTracker& content = lock.space(space_).content();
+    Snapshot snapshot = driver_.snapshot(Snapshot::Of::rows_and_blobs);
+    const ContentTracker& content = snapshot.space(space_).content();
     const ContentRow row = content.find(hash);
     if (row.kept() > 0 && content.can_serve(hash, row) &&
         row.location->kind == Location::Kind::lent) {
@@ -74,6 +74,7 @@ bool Staging::is_full() const {
 }
 
 void Staging::commit(const Take& take, const std::function<void(Space&)>& look) {
+  std::optional<FileWork> removal;
   while (true) {
     driver_.blobs().make_durable(blobs_);
     std::vector<StoredBlob> gone;
@@ -96,15 +97,21 @@ void Staging::commit(const Take& take, const std::function<void(Space&)>& look) 
         if (look) {
           look(space);
         }
+        // These are second copies of large blobs that were held already, or bytes that are now
+        // lent.
+        removal = released_files(lock.store());
         lock.poll();
-        // This is a second copy of a large blob that was held already.
-        remove_released_files(lock.store());
-        return;
+        break;
       }
     }
     for (const StoredBlob& blob : gone) {
       add_copy(blob);
     }
+  }
+  if (removal) {
+    removal->run();
+    const StoreLock lock(driver_);
+    removal->finish();
   }
 }
 
@@ -145,17 +152,18 @@ void Staging::abandon(std::size_t from) noexcept {
     return;
   }
   try {
-    StoreLock lock(driver_);
+    std::vector<StoredBlob> packed;
     for (; blobs_.size() > from; blobs_.pop_back()) {
       const StoredBlob& blob = blobs_.back();
       bytes_ -= std::min(bytes_, stored_size(blob));
-      if (blob.location.kind == Location::Kind::packed) {
-        // The bytes count as unused, so the pack's next compaction frees them.
-        lock.store().files().name(0, blob.hash, blob.location);
-        lock.store().files().release(blob.hash, blob.location);
-      } else {
-        driver_.blobs().remove(blob.location.file);
-      }
+      blob.location.kind == Location::Kind::packed ? packed.push_back(blob)
+                                                   : driver_.blobs().remove(blob.location.file);
+    }
+    StoreLock lock(driver_);
+    for (const StoredBlob& blob : packed) {
+      // The bytes count as unused, so the pack's next compaction frees them.
+      lock.store().files().name(0, blob.hash, blob.location);
+      lock.store().files().release(blob.hash, blob.location);
     }
     lock.store().database().commit();
   } catch (const std::exception& error) {

@@ -56,8 +56,8 @@ void when_no_work_is_queued(Driver& driver, const SpaceId& space,
 void settle_rules(Driver& driver, const SpaceId& space) {
   driver.finish_work(space);
   StoreLock lock(driver);
-  lock.transient_events().post({space, {.type = Event::Type::rules_changed}},
-                               lock.space(space).totals().seq);
+  driver.transient_events().post({space, {.type = Event::Type::rules_changed}},
+                                 lock.space(space).totals().seq);
   lock.commit();
 }
 

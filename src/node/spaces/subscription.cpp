@@ -50,8 +50,10 @@ class FeedSubscription final : public Subscription {
         space_(space),
         transient_(transient),
         brief_(detail == EventDetail::brief) {
-    StoreLock lock(driver);
-    const Space& in = lock.space(space);
+    // Counting the transient events first misses none that follow the snapshot.
+    next_transient_ = driver.transient_events().end();
+    Snapshot snapshot = driver.snapshot();
+    const Space& in = snapshot.space(space);
     const EventNumbers numbers = in.feed().numbers();
     const auto run = since ? numbers.find(*since, in.totals().seq) : numbers.last();
     if (!run) {
@@ -60,7 +62,6 @@ class FeedSubscription final : public Subscription {
     run_ = *run;
     since_ = since ? *since - run_.offset : in.totals().seq;
     space_number_ = in.number();
-    next_transient_ = lock.transient_events().end();
   }
 
   std::vector<Event> next(std::chrono::milliseconds timeout, std::stop_token stop) override {
@@ -68,9 +69,9 @@ class FeedSubscription final : public Subscription {
     ProgressTracker tracker(patience);
     std::vector<Event> events;
     // A page of the feed may hold no event, and then the next is read at once.
-    const auto ready = [&](StoreLock& lock) { return read_page(lock, events) || !events.empty(); };
+    const auto ready = [&] { return read_page(events) || !events.empty(); };
     try {
-      while (driver_.await(space_, tracker, ready) && events.empty()) {
+      while (driver_.await_without_lock(space_, tracker, ready) && events.empty()) {
       }
     } catch (const Error& error) {
       if (error.code() != ErrorCode::cancelled) {
@@ -82,8 +83,9 @@ class FeedSubscription final : public Subscription {
 
  private:
   /// Returns whether the feed has more.
-  bool read_page(StoreLock& lock, std::vector<Event>& events) {
-    const Space& space = lock.space(space_);
+  bool read_page(std::vector<Event>& events) {
+    Snapshot snapshot = driver_.snapshot();
+    const Space& space = snapshot.space(space_);
     if (space.number() != space_number_) {
       refuse_cursor(space, run_.offset + since_);
     }
@@ -96,7 +98,7 @@ class FeedSubscription final : public Subscription {
         for (; next_run && next_run->start < seq; next_run = numbers.after(run_)) {
           run_ = *next_run;
         }
-        add_transient_events(lock, seq - 1, events);
+        add_transient_events(seq - 1, events);
         if (auto event = event_at(space, seq, row)) {
           event->seq = run_.offset + seq;
           events.push_back(std::move(*event));
@@ -109,18 +111,13 @@ class FeedSubscription final : public Subscription {
       return true;
     }
     since_ = std::max(since_, end);
-    add_transient_events(lock, end, events);
+    add_transient_events(end, events);
     return false;
   }
 
-  void add_transient_events(StoreLock& lock, Seq through, std::vector<Event>& events) {
-    for (; transient_; ++next_transient_) {
-      const TransientEventLog::Posted* posted =
-          lock.transient_events().seek(space_, next_transient_);
-      if (posted == nullptr || posted->after > through) {
-        return;
-      }
-      events.push_back(posted->transient_event.event);
+  void add_transient_events(Seq through, std::vector<Event>& events) {
+    if (transient_) {
+      driver_.transient_events().read(space_, through, next_transient_, events);
     }
   }
 

@@ -13,10 +13,9 @@ FileLeases::Lease::~Lease() {
 }
 
 void FileLeases::keep_for_open_leases(BlobStore& blobs, FileId file) {
-  const std::shared_ptr<void> pin = blobs.pin({}, {.file = file}).pin;
   const std::scoped_lock lock(mutex_);
   for (Lease* lease : open_) {
-    lease->pins_.push_back(pin);
+    lease->pins_.push_back(blobs.pin({}, {.file = file}).pin);
   }
 }
 

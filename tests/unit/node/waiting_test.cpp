@@ -77,6 +77,8 @@ TEST_F(Waiting, ReadsReturnWhileAnotherThreadHoldsTheLock) {
     EXPECT_EQ(keys(*node, {.missing = true}), Strings());
     EXPECT_EQ(node->read_notes("note", "", 1).size(), 1U);
     EXPECT_EQ(node->export_tree(space, scratch / "out", {}).files, 2U);
+    EXPECT_EQ(node->subscribe(space, 0)->next(deadline).at(0).key, "large");
+    EXPECT_TRUE(node->subscribe(space, std::nullopt)->next(1ms).empty());
     std::string block;
     node->read_block(space, entry.cid, append_to(block), {});
     EXPECT_TRUE(block == bytes);
