@@ -1,5 +1,7 @@
 #include "api/http/exchange.h"
 
+#include <utility>
+
 #include "api/http/guard.h"
 #include "base/fail.h"
 #include "base/limits.h"
@@ -8,6 +10,26 @@
 
 namespace driftless::http {
 namespace {
+
+bool reads_content(const Route& route) {
+  return route.operation != nullptr && route.operation->details.reads_content;
+}
+
+/// Whether the body is small enough to be kept until it is whole. Streaming it would need a thread,
+/// which costs more than a small write, and more the larger the heap is.
+bool is_one_piece(const Request& request) {
+  const auto size = parse_number(request.header("content-length"));
+  return size && *size <= limits::http_piece_bytes && !request.headers.contains("expect") &&
+         !request.headers.contains("transfer-encoding");
+}
+
+Source source_of(std::string bytes) {
+  return [all = std::move(bytes), done = std::size_t{0}](char* buffer, std::size_t size) mutable {
+    const std::size_t count = all.copy(buffer, size, done);
+    done += count;
+    return count;
+  };
+}
 
 unsigned status_of(ErrorCode code) {
   switch (code) {
@@ -73,7 +95,7 @@ void Exchange::admit() {
   if (request_.headers.contains("content-encoding") || request_.headers.contains("content-range")) {
     fail(ErrorCode::invalid, "send the body whole, without Content-Encoding or Content-Range");
   }
-  if (route_->operation != nullptr && route_->operation->details.reads_content) {
+  if (reads_content(*route_) && !is_one_piece(request_)) {
     start_upload();
   } else {
     require_small_body(parse_number(request_.header("content-length")).value_or(0));
@@ -136,6 +158,9 @@ Response Exchange::respond() {
     upload_.finish();
     uploader_.join();
   } else if (!response_) {
+    if (reads_content(*route_)) {
+      request_.content = source_of(std::exchange(request_.body, {}));
+    }
     run_handler();
   }
   Response response = std::move(response_).value_or(Response{.status = 500});
