@@ -112,6 +112,16 @@ void Engine::handle(const JobDone& event) {
   }
 }
 
+Future<void> Engine::prepare(const WireEvent& event) {
+  const auto* received = std::get_if<Received>(&event);
+  const auto owner = received != nullptr ? shared_.owners.find(received->id) : shared_.owners.end();
+  Future<void> job;
+  if (owner != shared_.owners.end() && replicas_.contains(owner->second)) {
+    guard(owner->second, [&](Replica& replica) { job = replica.prepare(*received); });
+  }
+  return job;
+}
+
 bool Engine::is_congested() const { return shared_.unstored_bytes > most_unstored_bytes; }
 
 void Engine::await_knock(Connected connected, Instant now) {

@@ -57,6 +57,8 @@ class Engine {
   /// Several events before one `poll` share its commits. None of these throws `Error`.
   void handle(WireEvent event, Instant now);
   void handle(const JobDone& event);
+  /// May start a job that makes an event quicker to handle. A driver need not call it or wait.
+  Future<void> prepare(const WireEvent& event);
   /// Does a bounded amount of work. If more is left, the result's `wake` is `now`.
   Output poll(Instant now);
   /// Polls only the spaces that have just changed, so that a caller does no other space's work.

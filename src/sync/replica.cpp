@@ -5,6 +5,7 @@
 #include "base/fail.h"
 #include "base/limits.h"
 #include "base/log.h"
+#include "sync/entries/seal_check.h"
 
 namespace driftless {
 
@@ -35,6 +36,13 @@ void Replica::accept(Connected connected, const Greeting& greeting, Instant now)
   Session& session = sessions_.accept(connected.id);
   Sessions::guard(session, [&] { session.welcome(std::move(connected), greeting, now); });
   opened(session);
+}
+
+Future<void> Replica::prepare(const Received& received) {
+  const Session* session = sessions_.find(received.id);
+  auto check = session != nullptr && session->is_open() ? seal_check(context_.space, received.frame)
+                                                        : nullptr;
+  return check ? outbox_.start_job(std::move(check)) : Future<void>();
 }
 
 void Replica::handle(WireEvent event, Instant now) {

@@ -23,6 +23,7 @@ class Replica {
   /// Whether the space has not been left, and this node is a member.
   [[nodiscard]] bool is_serving() const;
   void accept(Connected connected, const Greeting& greeting, Instant now);
+  Future<void> prepare(const Received& received);
   void handle(WireEvent event, Instant now);
   /// Returns when the next poll is due, unless something happens before.
   Instant poll(Instant now);

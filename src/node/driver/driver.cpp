@@ -5,6 +5,7 @@
 #include "base/fail.h"
 #include "base/log.h"
 #include "net/address.h"
+#include "node/driver/signature_cache.h"
 
 namespace driftless {
 namespace {
@@ -30,6 +31,13 @@ NodeOptions checked(NodeOptions options) {
   return options;
 }
 
+Environment real_environment() {
+  return {.verify = [cache = std::make_shared<SignatureCache>()](
+                        const PublicKey& key, ByteView message, const Signature& signature) {
+    return cache->verify(key, message, signature);
+  }};
+}
+
 }  // namespace
 
 Driver::Driver(std::unique_ptr<Kv> kv, std::unique_ptr<BlobStore> blobs, NodeOptions options,
@@ -38,7 +46,7 @@ Driver::Driver(std::unique_ptr<Kv> kv, std::unique_ptr<BlobStore> blobs, NodeOpt
       options_(checked(std::move(options))),
       kv_(std::move(kv)),
       blobs_(std::move(blobs)),
-      store_(*kv_, *blobs_, host != nullptr ? host->environment() : Environment()),
+      store_(*kv_, *blobs_, host != nullptr ? host->environment() : real_environment()),
       addresses_(options_.advertise) {
   if (!options_.listen.empty()) {
     listen();
@@ -202,17 +210,18 @@ Instant Driver::step() {
   for (const auto& action : deferred) {
     action();
   }
-  const Instant now = steady_now();
-  const bool congested = engine_->is_congested();
-  if (!congested) {
-    for (WireEvent& event : network_->take_events()) {
-      engine_->handle(std::move(event), now);
-    }
-  }
   take_finished_jobs();
-  Output output = engine_->poll(steady_now());
+  const bool congested = engine_->is_congested();
+  const bool took_events = !congested && events_.has_room();
+  if (took_events) {
+    events_.add(network_->take_events());
+  }
+  const bool has_more = !congested && events_.deliver(*engine_);
+  const Instant now = steady_now();
+  Output output = engine_->poll(now);
   // The network tells only of the first event in its queue, so one that was left needs a step.
-  wake_ = congested && !engine_->is_congested() ? now : output.wake;
+  const bool can_go_on = has_more || congested || (!took_events && events_.has_room());
+  wake_ = can_go_on && !engine_->is_congested() ? now : output.wake;
   carry_out(std::move(output));
   return wake_;
 }

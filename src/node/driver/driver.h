@@ -11,6 +11,7 @@
 #include "base/log.h"
 #include "driftless/options.h"
 #include "net/network.h"
+#include "node/driver/event_queue.h"
 #include "node/driver/fair_mutex.h"
 #include "node/driver/progress_tracker.h"
 #include "node/driver/space_signals.h"
@@ -109,7 +110,8 @@ class Driver {
   Store store_;
   std::unique_ptr<Engine> engine_;
   std::vector<std::string>
-      addresses_;         ///< The node advertises these, or did when it last listened.
+      addresses_;  ///< The node advertises these, or did when it last listened.
+  EventQueue events_;
   Instant wake_ = never;  ///< The driver's thread sleeps no longer than this.
 
   WakeSignal work_;  ///< It wakes the driver's thread.
