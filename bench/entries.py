@@ -8,7 +8,7 @@ from statistics import median
 from typing import Any, Iterator
 
 from link import Link
-from rig import SPACE, Node, Row, clear, entry_key, medians, probe, timed
+from rig import BIN, SPACE, Node, Row, clear, entry_key, medians, output, probe, timed
 
 MILLION = 1_000_000
 
@@ -144,20 +144,29 @@ def idling(work: Path, _runs: int) -> Iterator[Row]:
 
 
 def narrow_neighbours(work: Path, _runs: int) -> Iterator[Row]:
-    """One node follows all of a space, and each of the five others follows one folder of it."""
+    """A node wants content that nobody holds, and its neighbours each follow one folder."""
     with contextlib.ExitStack() as stack:
-        owner, *others = (stack.enter_context(Node(work / name).serving()) for name in "abcdef")
-        ticket = owner.create()
-        owner.write([entry_key(1000 * n) for n in range(len(others))], size=300)
+        node, *others = (stack.enter_context(Node(work / name).serving()) for name in "abcdef")
+        with Node(work / "writer").serving() as writer:
+            ticket = writer.create()
+            writer.write([entry_key(number) for number in range(10_000)], size=300)
+            node.catch_up(ticket, writer.address, policy="none")
+        node.run("policy", SPACE, "all")
         for number, other in enumerate(others):
-            other.run("join", ticket, "--scope", f"tree:d{number:05}", "--peer", owner.address)
-            other.run("wait", SPACE)
+            other.run("join", ticket, "--scope", f"tree:d{number:05}", "--peer", node.address)
+            other.run("wait", SPACE, "--entries")
         time.sleep(20)
-        before = [node.traffic() for node in (owner, *others)]
+        before = node.traffic()
         time.sleep(60)
-        moved = max(node.traffic() - start for node, start in zip((owner, *others), before))
-    name = "Idle for a minute, with five neighbours that follow less"
-    yield Row(name, f"{moved} B at the busiest node", "< 1 KB", moved < 1000)
+        moved = node.traffic() - before
+        assert node.run("status", SPACE)["missing"] == 10_000
+    name = "Idle with 10,000 unheld wants and neighbours that follow less"
+    yield Row(f"{name}: one minute", f"{moved} B", "< 1 KB", moved < 1000)
+
+    # Neighbours are replaced too seldom for a real minute to show what a new one costs.
+    report = output(BIN / "test_sim", "--gtest_filter=Cost.*", codes=(0, 1))
+    moved = int(report.split("idle with narrower neighbours: ")[1].split()[0])
+    yield Row(f"{name}: a simulated hour", f"{moved} B a minute", "< 1 KB", moved < 1000)
 
 
 def scale(work: Path, _runs: int) -> Iterator[Row]:
