@@ -99,6 +99,15 @@ constexpr std::size_t least_descriptors = 4;
 /// A daemon needs this many descriptors before it accepts a peer, if each part takes its minimum.
 constexpr std::size_t base_descriptors = 40;
 
+/// An index of this many chunks takes 4 MiB, and has all those of a blob of 1 GiB twice over.
+constexpr std::size_t indexed_chunks = std::size_t{1} << 18U;
+/// A run of groups gets at most this many guesses, which bounds the work of false hints.
+constexpr std::size_t delta_guesses = 6;
+/// An appended tail is kept in memory. For a longer one, the whole new version is written.
+constexpr std::uint64_t tail_bytes = 16 * mib;
+/// A folder that is this far behind gets whole files instead, which wait on the disk.
+constexpr std::uint64_t waiting_tail_bytes = 4 * tail_bytes;
+
 // S3
 
 /// A large upload goes in parts of this size, and a failure repeats one. S3 takes 5 MiB to 5 GiB.
@@ -116,12 +125,12 @@ constexpr std::uint64_t s3_least_cache = 2 * s3_blocks_ahead * s3_block_bytes;
 constexpr std::uint64_t s3_cache_headroom = 256 * mib;
 /// A page of a listing has at most 1,000 keys of 1 KiB.
 constexpr std::uint64_t s3_reply_bytes = 4 * mib;
-/// The server may be silent for this long. The engine waits for reads, but not for writes.
+/// The server may be silent for this long. A reader or a peer waits for reads, but not for writes.
 constexpr std::chrono::seconds s3_read_patience{5};
 constexpr std::chrono::seconds s3_write_patience{60};
 /// Joining an upload's parts "could take several minutes", says the S3 reference.
 constexpr std::chrono::seconds s3_assembly_patience{900};
-/// Reads fail at once for this many times as long as a failure took, which keeps the engine free.
+/// Reads fail at once for this many times as long as a failure took, which keeps the workers free.
 constexpr int s3_rest_per_wait = 4;
 /// Attempts are at most this far apart, so a server that comes back is soon noticed.
 constexpr std::chrono::seconds s3_longest_pause{20};
@@ -145,6 +154,19 @@ constexpr std::size_t inbox_connection_bytes = 2 * mib;
 constexpr std::size_t inbox_bytes = 16 * mib;
 /// The addresses of this many nodes on the local network are remembered. A large office has fewer.
 constexpr std::size_t lan_nodes = 1024;
+
+/// A channel may have this many bytes that the peer's engine has not taken. It is about what TCP
+/// allows one connection, so a channel is as fast as one.
+constexpr std::size_t channel_credit_bytes = 4 * mib;
+/// This many channels may await their first answer. Further dials wait, so that thousands of
+/// spaces reconnect in steps that hold up neither engine.
+constexpr std::size_t opening_channels = 256;
+/// Only a peer that keeps asking and does not read can leave a connection with this much to send.
+constexpr std::size_t connection_backlog_bytes = 3 * mib;
+/// The busy channels of a connection share this much memory for frames that wait.
+constexpr std::size_t shared_queue_bytes = 32 * mib;
+/// A peer that is refused this many channels, and has none, loses its connection.
+constexpr std::size_t channel_refusals = 256;
 
 // Folders
 
@@ -187,6 +209,9 @@ constexpr std::chrono::seconds folder_retry_last{60};
 /// After a revocation, a folder that cannot reach the owner waits this long for the owner's seals
 /// before it puts older versions back. Sending them takes the owner seconds.
 constexpr std::chrono::minutes reseal_patience{10};
+
+/// So many files can be growing at once and still have spares.
+constexpr std::size_t spare_files = 1024;
 
 // Configuration and HTTP
 
@@ -383,6 +408,16 @@ constexpr std::chrono::seconds revisit_after{10};
 constexpr std::size_t round_visits = 8;
 constexpr unsigned round_restarts = 8;
 
+/// This much received content may wait for the disk. One space stays well below it by asking for
+/// no more, so it takes many busy spaces or a peer that sends unasked.
+constexpr std::uint64_t unstored_bytes = 64 * mib;
+/// No content is requested while this much waits for the disk, which keeps it busy for a while.
+constexpr std::uint64_t unstored_bytes_per_space = 8 * mib;
+/// A channel costs a peer no connection, so something else must bound the memory of its visits.
+constexpr std::ptrdiff_t visits_by_one_peer = 4;
+/// This many peers may reconnect at once at full speed. Each table takes 16 bytes a space.
+constexpr std::size_t tag_tables = 32;
+
 // Relays
 
 /// A node keeps two relays, because one may go away.
@@ -423,5 +458,9 @@ constexpr std::size_t import_batch = 4096;
 constexpr std::uint64_t import_batch_bytes = 64 * mib;
 /// Format. A part of a bundle has room for the largest block, or for a parcel.
 constexpr std::size_t bundle_part_bytes = 4 * mib;
+
+/// Most of the workers would be waiting for a disk or a bucket. Half of them are kept for spaces
+/// that have no job running, so over 30 spaces must hang at once before another has to wait.
+constexpr std::size_t workers = 64;
 
 }  // namespace driftless::limits

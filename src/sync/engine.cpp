@@ -14,9 +14,6 @@ namespace {
 
 /// One poll serves this many spaces whose time has come, which takes a millisecond or two.
 constexpr std::size_t due_spaces_per_poll = 32;
-/// This much received content may wait for the disk. One space stays well below it by asking for
-/// no more, so it takes many busy spaces or a peer that sends unasked.
-constexpr std::uint64_t most_unstored_bytes = 64 * mib;
 
 }  // namespace
 
@@ -122,7 +119,7 @@ Future<void> Engine::prepare(const WireEvent& event) {
   return job;
 }
 
-bool Engine::is_congested() const { return shared_.unstored_bytes > most_unstored_bytes; }
+bool Engine::is_congested() const { return shared_.unstored_bytes > limits::unstored_bytes; }
 
 void Engine::await_knock(Connected connected, Instant now) {
   if (pending_.size() == limits::silent_callers) {

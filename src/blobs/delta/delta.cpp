@@ -13,8 +13,6 @@ using limits::group_bytes;
 
 /// This many groups are guessed together, and stay in the processor's cache meanwhile.
 constexpr std::uint64_t guess_groups = 16;
-/// They get at most this many guesses, which bounds the work that false hints can cause.
-constexpr std::size_t most_guesses = 6;
 /// One step of indexing reads at most this many pieces of this size.
 constexpr int index_step_pieces = 16;
 constexpr std::uint64_t index_piece_bytes = mib;
@@ -119,7 +117,7 @@ std::vector<Delta::Shift> Delta::shifts_near(GroupRange groups,
                                              const std::vector<Match>& matches) const {
   std::vector<Shift> shifts;
   const auto add = [&](Shift shift) {
-    if (shifts.size() < most_guesses && std::ranges::find(shifts, shift) == shifts.end()) {
+    if (shifts.size() < limits::delta_guesses && std::ranges::find(shifts, shift) == shifts.end()) {
       shifts.push_back(shift);
     }
   };

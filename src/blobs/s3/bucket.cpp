@@ -149,7 +149,7 @@ class S3Bucket final : public Bucket {
   void cancel() override { client_.cancel(); }
 
  private:
-  /// Tries again only while that is quick, since the engine may be waiting.
+  /// Tries again only while that is quick, since a reader or a peer may be waiting.
   S3Reply send(const S3Request& request) {
     using namespace std::chrono_literals;
     const Instant give_up = steady_now() + 1s;

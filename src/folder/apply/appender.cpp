@@ -9,9 +9,6 @@
 namespace driftless::folder {
 namespace {
 
-/// So many files can be growing at once and still have spares.
-constexpr std::size_t most_spares = 1024;
-
 class ContentHasher {
  public:
   ContentHasher() { blake3_hasher_init(&state_); }
@@ -46,7 +43,7 @@ void Appender::note_trashed(const std::string& key, const FileContent& content,
                             const std::string& place, const FileStat& stat) {
   work_.spares.erase(key);
   if (tails_.contains(key) && !stat.hard_linked) {
-    if (work_.spares.size() >= most_spares) {
+    if (work_.spares.size() >= limits::spare_files) {
       work_.spares.erase(work_.spares.begin());
     }
     work_.spares.emplace(key, Spare{place, stat, content.hash});
@@ -66,7 +63,7 @@ bool Appender::stage(const std::string& key, const Version& version, const std::
 bool Appender::lengthen(const Spare& spare, const std::string& key, const Version& version,
                         const std::string& staged) {
   const std::uint64_t size = version.content.size;
-  if (spare.stat.size > size || size - spare.stat.size > 2 * most_tail_bytes ||
+  if (spare.stat.size > size || size - spare.stat.size > 2 * limits::tail_bytes ||
       work_.local.may_need(key, spare.hash)) {
     return false;
   }

@@ -19,15 +19,10 @@ constexpr std::size_t small_frame_bytes = 16 * kib;
 constexpr std::size_t large_backlog_bytes = 256 * kib;
 /// It is given small frames, and the last frames of a channel, until it has this much.
 constexpr std::size_t small_backlog_bytes = 2 * mib;
-/// Only a peer that keeps asking and does not read can leave it with this much.
-constexpr std::size_t most_backlog_bytes = 3 * mib;
-/// The busy channels of a connection share this much memory for frames, but each gets the least.
-constexpr std::size_t shared_queue_bytes = 32 * mib;
+/// A channel may queue this much, however many others are busy.
 constexpr std::size_t least_queue_bytes = 1 * kib;
 /// An answer to a new channel is this late only if the connection is lost.
 constexpr Duration answer_patience = std::chrono::seconds(10);
-/// A peer that is refused this many channels, and has none, loses its connection.
-constexpr std::size_t most_refusals = 256;
 
 }  // namespace
 
@@ -70,7 +65,7 @@ void SharedConnection::open(const Dial& dial) {
 
 // The two sides start at opposite ends, so that they seldom dial the same space at once.
 void SharedConnection::open_waiting(Instant now) {
-  while (!waiting_.empty() && opening_ < opening_channels) {
+  while (!waiting_.empty() && opening_ < limits::opening_channels) {
     auto dial =
         waiting_.extract(was_dialled(connected_.id) ? waiting_.begin() : std::prev(waiting_.end()));
     add(std::exchange(next_number_, next_number_ + 2), dial.key(), std::move(dial.mapped()));
@@ -210,7 +205,7 @@ void SharedConnection::consumed(ConnectionId id, std::size_t bytes) {
   }
   std::size_t& uncredited = channels_.at(number->second).uncredited;
   uncredited += bytes;
-  if (uncredited >= channel_credit_bytes / 8) {
+  if (uncredited >= limits::channel_credit_bytes / 8) {
     write(Packet::with_number(Packet::Kind::credit, number->second, std::exchange(uncredited, 0)));
   }
 }
@@ -266,7 +261,7 @@ void SharedConnection::schedule(ChannelNumber number, const Channel& channel) {
   small_turns_.ready.erase(number);
   large_turns_.ready.erase(number);
   const std::list<Bytes>& queue = channel.queues[channel.queues[0].empty() ? 1 : 0];
-  if (!queue.empty() && channel.unread < channel_credit_bytes) {
+  if (!queue.empty() && channel.unread < limits::channel_credit_bytes) {
     (queue.front().size() <= small_frame_bytes ? small_turns_ : large_turns_).ready.insert(number);
   }
 }
@@ -283,11 +278,11 @@ SharedConnection::Turns* SharedConnection::next_turns() {
 
 void SharedConnection::flush(Instant now) {
   flushed_at_ = now;
-  if (written_bytes_ > most_backlog_bytes) {
+  if (written_bytes_ > limits::connection_backlog_bytes) {
     abort("the peer does not read what it asks for");
     return;
   }
-  if ((channels_.empty() && waiting_.empty()) || refusals_ > most_refusals) {
+  if ((channels_.empty() && waiting_.empty()) || refusals_ > limits::channel_refusals) {
     retire();
     return;
   }
@@ -347,7 +342,8 @@ void SharedConnection::drained(const Drained& drained) {
   written_bytes_ -= total;
 
   const std::uint64_t on_wire = traffic_.sent - std::exchange(counted_.sent, traffic_.sent);
-  const std::size_t queue_limit = std::max(shared_queue_bytes / (busy_ + 1), least_queue_bytes);
+  const std::size_t queue_limit =
+      std::max(limits::shared_queue_bytes / (busy_ + 1), least_queue_bytes);
   for (const auto& [number, sum] : sums) {
     Channel* channel = find(number);
     if (channel == nullptr) {

@@ -13,13 +13,6 @@
 
 namespace driftless::net {
 
-/// A channel may have this many bytes that the peer's engine has not taken. It is about what TCP
-/// allows one connection, so a channel is as fast as one.
-constexpr std::size_t channel_credit_bytes = 4 * mib;
-/// This many channels may await their first answer. Further dials wait, so that thousands of
-/// spaces reconnect in steps that hold up neither engine.
-constexpr std::size_t opening_channels = 256;
-
 /// One connection of protocol 2, and its channels. It gives the network only a little at a time,
 /// and lets the channels take turns. It closes when its last channel does.
 class SharedConnection {

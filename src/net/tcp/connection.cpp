@@ -31,7 +31,7 @@ Connection::Connection(Transport& transport, Inbox& inbox, ConnectionId id, Secu
       tls_(std::move(stream.tls)),
       // One channel that uses all its credit must leave room for the others.
       most_in_inbox_(tls_.version() == 1U ? limits::inbox_connection_bytes
-                                          : 2 * channel_credit_bytes),
+                                          : 2 * limits::channel_credit_bytes),
       reader_(limits::frame_bytes + (tls_.version() == 1U ? 0 : longest_trailer_bytes)),
       read_timer_(transport.loop),
       last_heard_(platform::time_since_boot()),

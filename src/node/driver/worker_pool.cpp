@@ -9,9 +9,6 @@
 namespace driftless {
 namespace {
 
-/// Most of these threads would be waiting for a disk or a bucket. Half of them are kept for spaces
-/// that have no job running, so over 30 spaces must hang at once before another has to wait.
-constexpr std::size_t most_workers = 64;
 /// A space may use each core, up to this many, and two more threads that wait for the disk.
 constexpr unsigned most_cores_per_space = 8;
 
@@ -41,7 +38,7 @@ void WorkerPool::start(std::vector<JobPtr> jobs) {
 std::size_t WorkerPool::release(const QueueId& id) {
   Queue& queue = queues_.at(id);
   const auto has_thread = [&] {
-    return queue.running < (running_ < most_workers / 2 ? threads_per_space_ : 1);
+    return queue.running < (running_ < limits::workers / 2 ? threads_per_space_ : 1);
   };
   std::size_t released = 0;
   for (; !queue.waiting.empty() && has_thread(); queue.waiting.pop_front()) {
@@ -58,7 +55,7 @@ std::size_t WorkerPool::release(const QueueId& id) {
 
 void WorkerPool::add_threads() {
   try {
-    while (!stopping_ && threads_.size() < std::min(running_, most_workers)) {
+    while (!stopping_ && threads_.size() < std::min(running_, limits::workers)) {
       threads_.emplace_back([this] { work(); });
     }
   } catch (const std::system_error& error) {

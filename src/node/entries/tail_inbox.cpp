@@ -3,13 +3,6 @@
 #include "node/driver/driver.h"
 
 namespace driftless {
-namespace {
-
-/// A folder that is this far behind gets whole files instead, which wait on the disk.
-constexpr std::uint64_t most_waiting_tail_bytes = 4 * most_tail_bytes;
-
-}  // namespace
-
 TailInbox::TailInbox(Driver& driver, const SpaceId& space, std::function<void()> wake)
     : driver_(driver), space_(space), wake_(std::move(wake)) {
   StoreLock(driver_).space(space_).on_tail = std::bind_front(&TailInbox::add, this);
@@ -25,7 +18,7 @@ void TailInbox::add(const std::string& key, std::shared_ptr<const Tail> tail) {
   take(key);
   {
     const std::scoped_lock lock(mutex_);
-    if (bytes_ + tail->bytes.size() > most_waiting_tail_bytes) {
+    if (bytes_ + tail->bytes.size() > limits::waiting_tail_bytes) {
       return;
     }
     bytes_ += tail->bytes.size();

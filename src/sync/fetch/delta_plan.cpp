@@ -20,7 +20,7 @@ constexpr std::chrono::milliseconds handover_check_every{100};
 /// Returns null if it cannot be read. The download then goes on as for any other change.
 std::shared_ptr<const Tail> read_tail(Partial& partial, const Digest& hash, std::uint64_t offset) {
   try {
-    return std::make_shared<Tail>(Tail{hash, offset, partial.read(offset, most_tail_bytes)});
+    return std::make_shared<Tail>(Tail{hash, offset, partial.read(offset, limits::tail_bytes)});
   } catch (const Error& error) {
     log::debug("cannot give a folder the end of a file: {}", error.what());
     return nullptr;
@@ -41,7 +41,7 @@ DeltaPlan::DeltaPlan(Space& space, Outbox& outbox, const Download& download,
       uses_hints_(thorough) {
   const bool grew_a_little =
       download.size() > basis.location.size &&
-      download.size() - (prefix_.end * limits::group_bytes) <= most_tail_bytes;
+      download.size() - (prefix_.end * limits::group_bytes) <= limits::tail_bytes;
   if (thorough && grew_a_little && basis.location.kind == Location::Kind::lent && key_in_folder()) {
     enter(Phase::probe, {delta_->last_group()});
   } else {

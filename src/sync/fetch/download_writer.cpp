@@ -12,8 +12,6 @@
 namespace driftless {
 namespace {
 
-/// No content is requested while this much waits for the disk, which keeps it busy for a while.
-constexpr std::uint64_t unstored_bytes_per_space = 8 * mib;
 /// A partial blob that a job or a reader still has is tried again after this long.
 constexpr std::chrono::milliseconds reopen_after{20};
 /// A thorough plan asks many questions before it asks for bytes. A download that has been cut this
@@ -41,7 +39,7 @@ bool DownloadWriter::poll(Instant now) {
       table_.make_ready(hash);
     }
   }
-  return !paused && blobs_.bytes() + slices_.bytes() < unstored_bytes_per_space;
+  return !paused && blobs_.bytes() + slices_.bytes() < limits::unstored_bytes_per_space;
 }
 
 std::optional<std::uint64_t> DownloadWriter::room_needed() const {

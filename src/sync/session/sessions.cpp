@@ -7,13 +7,6 @@
 #include "driftless/error.h"
 
 namespace driftless {
-namespace {
-
-/// A channel costs a peer no connection, so something else must bound the memory of its visits.
-constexpr std::ptrdiff_t visits_by_one_peer = 4;
-
-}  // namespace
-
 ConnectionId Sessions::dial(Target target) {
   const ConnectionId id = context_.outbox.next_dial();
   if (target.expect && !target.options.visit) {
@@ -65,7 +58,7 @@ void Sessions::limit_visits(Session& opened) const {
     return !was_dialled(other.id()) && other.is_open() && other.options().visit &&
            other.peer()->node == opened.peer()->node;
   });
-  if (!was_dialled(opened.id()) && visits > visits_by_one_peer) {
+  if (!was_dialled(opened.id()) && visits > limits::visits_by_one_peer) {
     opened.end(wire::Bye::BUSY);
   }
 }

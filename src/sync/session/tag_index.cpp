@@ -8,9 +8,6 @@
 namespace driftless {
 namespace {
 
-/// This many peers may reconnect at once at full speed. Each table takes 16 bytes a space.
-constexpr std::size_t most_tag_tables = 32;
-
 std::uint64_t tag_number(ByteView tag) { return Decoder(tag, "tag").fixed64(); }
 
 }  // namespace
@@ -34,7 +31,7 @@ const TagIndex::Table& TagIndex::table_for(const Digest& binding) {
       kept != tables_.end()) {
     return *kept;
   }
-  if (tables_.size() == most_tag_tables) {
+  if (tables_.size() == limits::tag_tables) {
     tables_.pop_back();
   }
   Table& table = tables_.emplace_front(Table{binding});

@@ -178,7 +178,7 @@ TEST_F(Channels, ManyDialsAtOnceMakeOneAndOpenInSteps) {
   }
   settle();
   EXPECT_EQ(a.dials, 1);
-  EXPECT_EQ(a.take<Connected>().size(), opening_channels);
+  EXPECT_EQ(a.take<Connected>().size(), limits::opening_channels);
   perform(a, Close{2});
   settle();
   EXPECT_EQ(a.take<Connected>().size(), 1);
@@ -273,7 +273,7 @@ TEST_F(Channels, AStalledReaderStopsItsOwnChannelOnlyAndLosesNothing) {
   }
   settle();
   const std::size_t arrived = bytes_of(b.take<Received>());
-  EXPECT_EQ(arrived, channel_credit_bytes);
+  EXPECT_EQ(arrived, limits::channel_credit_bytes);
   perform(a, Send{4, Bytes(slice_bytes, 'o'), true});
   settle();
   EXPECT_EQ(bytes_of(b.take<Received>()), slice_bytes);

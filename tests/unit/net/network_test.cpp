@@ -224,7 +224,7 @@ TEST_P(Frames, AReaderThatTakesNothingHoldsABoundedAmountAndLosesNothing) {
     c.next<Closed>();
   }
   const std::size_t most =
-      GetParam() == 1 ? limits::inbox_connection_bytes : net::channel_credit_bytes;
+      GetParam() == 1 ? limits::inbox_connection_bytes : limits::channel_credit_bytes;
   EXPECT_LT(b->totals().traffic.received, most + mib);
   for (std::size_t i = 0; i < count; ++i) {
     ASSERT_EQ(b.next<Received>().frame.size(), limits::frame_bytes);
