@@ -228,7 +228,7 @@ void Receiver::make_directory(const std::string& key) {
 
 /// A file whose key a peer has deleted can be moved, rather than copied and trashed. Small files
 /// are often equal by chance, so one of those must also have the new file's mtime and not be
-/// mistakable for another. It is not moved out of a private directory, because a user could save
+/// mistakable for another. No file is moved out of a private directory, because a user could save
 /// another file under its name just before the move.
 std::optional<std::string> Receiver::renamed_from(const Version& version, const std::string& key) {
   const auto is_left_private = [&](const std::string& directory) {
@@ -240,10 +240,10 @@ std::optional<std::string> Receiver::renamed_from(const Version& version, const 
     const SyncRecord& record = work_.records.of(twin);
     const bool fits =
         version.content.is_large() ||
-        (record.synced == version && (twins.size() == 1 || base_name(twin) == base_name(key)) &&
-         !any_ancestor(twin, is_left_private));
+        (record.synced == version && (twins.size() == 1 || base_name(twin) == base_name(key)));
     if (fits && !is_ignore_file(twin) && !record.reread && work_.local.is_deleted(twin) &&
-        try_look(disk_, twin) == record.stat && work_.checkout.selects(twin) &&
+        !any_ancestor(twin, is_left_private) && try_look(disk_, twin) == record.stat &&
+        work_.checkout.selects(twin) &&
         work_.ignores.outcome(disk_, twin, false) == IgnoreRules::Outcome::synced &&
         disk_.volume_of(twin) == disk_.volume_of(key) && claimed_.insert(twin).second) {
       return twin;

@@ -4,6 +4,7 @@
 #include <system_error>
 #include <utility>
 
+#include "base/limits.h"
 #include "base/log.h"
 
 namespace driftless {
