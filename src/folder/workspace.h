@@ -54,6 +54,7 @@ struct Workspace {
 
   /// Directories whose rules have changed. They are scanned before any further round.
   std::set<std::string> new_rules{""};
+  bool first_scan = true;  ///< The folder has not been scanned since it started.
   /// Files that stand where a key under them needs a directory.
   std::set<std::string> crowded;
   /// Directories that are to go, but were not empty.

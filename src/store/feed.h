@@ -28,6 +28,10 @@ class Feed {
   /// Does nothing if `seq` is zero.
   void erase(Seq seq);
 
+  /// Whether this process has started the current epoch, and so may append without another.
+  [[nodiscard]] bool in_own_epoch() const { return in_own_epoch_; }
+  void continue_epoch() { in_own_epoch_ = true; }
+
  private:
   void start_epoch();
 

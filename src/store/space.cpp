@@ -42,13 +42,25 @@ Space::Parts& Space::parts() const {
   if (!parts_) {
     auto read = std::make_unique<Parts>(store_, number_, config_);
     read->access_list = read_access_list(read->index);
+    if (std::exchange(unloaded_in_own_epoch_, false)) {
+      read->feed.continue_epoch();
+    }
     parts_ = std::move(read);
+    store_.note_loaded(id());
   }
   return *parts_;
 }
 
+void Space::unload() {
+  if (parts_) {
+    unloaded_in_own_epoch_ = parts_->feed.in_own_epoch();
+    parts_.reset();
+  }
+}
+
 void Space::reload() {
   parts_.reset();
+  unloaded_in_own_epoch_ = false;
   effects_.recompare = true;
   store_.note_change(id(), std::nullopt);
 }

@@ -99,6 +99,8 @@ class Space {
   CommitEffects take_effects() { return std::exchange(effects_, {}); }
   /// Reads the space's state anew, after something else has changed its rows.
   void reload();
+  /// Frees all that can be read from the rows again. No transaction may be open.
+  void unload();
 
  private:
   friend class Admission;
@@ -136,6 +138,7 @@ class Space {
   SpaceConfig config_;
   Ranges selects_;
   mutable std::unique_ptr<Parts> parts_;  ///< Never null inside a transaction.
+  mutable bool unloaded_in_own_epoch_ = false;
   std::shared_ptr<const AccessList> shared_access_list_;
   CommitEffects effects_;
 };

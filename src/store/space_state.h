@@ -18,6 +18,8 @@ struct Environment {
   std::function<bool(const PublicKey&, ByteView, const Signature&)> verify = verify_signature;
   /// Inspects a file that the user has lent.
   std::function<std::optional<FileStat>(const std::string&)> stat_of = FileStat::of_path;
+  /// This many spaces stay loaded, at about 12 KB each. Loading another costs a few rows.
+  std::size_t loaded_spaces = 1024;
 };
 
 /// The effects of committed transactions, which wake the engine. They are not durable.

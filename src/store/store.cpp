@@ -32,6 +32,7 @@ Store::Store(Kv& kv, BlobStore& blobs, Environment environment)
       authors_(database_, tables_),
       identity_(open_identity()),
       shared_(std::make_shared<Shared>()) {
+  std::uint64_t held_bytes = 0;
   for (const auto& [key, row] : tables_.spaces.first(SIZE_MAX)) {
     const auto number = static_cast<SpaceNumber>(key_number(key));
     if (row.empty()) {
@@ -40,8 +41,11 @@ Store::Store(Kv& kv, BlobStore& blobs, Environment environment)
     }
     auto space = std::make_unique<Space>(*this, number, SpaceConfig::decode(row));
     catalog().put(*space);
+    held_bytes += space->totals().held_bytes;
     spaces_.emplace(space->id(), std::move(space));
+    unload_spaces();
   }
+  stored_bytes_ = held_bytes;
   while (erase_dropped_rows()) {
   }
 }
@@ -159,6 +163,14 @@ void Store::note_change(const SpaceId& id, std::optional<std::int64_t> more_byte
     *stored_bytes_ += static_cast<std::uint64_t>(*more_bytes);
   } else {
     stored_bytes_.reset();
+  }
+}
+
+void Store::unload_spaces() {
+  for (; loaded_.size() > environment_.loaded_spaces; loaded_.pop_front()) {
+    if (Space* space = find(loaded_.front())) {
+      space->unload();
+    }
   }
 }
 

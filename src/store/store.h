@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <list>
 #include <map>
 #include <memory>
 #include <optional>
@@ -59,6 +60,11 @@ class Store {
   /// Returns the spaces that have changed since the last call. Some may have been dropped.
   std::set<SpaceId> take_changed_spaces() { return std::exchange(changed_spaces_, {}); }
 
+  /// A space calls this when it has read its totals and control records into memory.
+  void note_loaded(const SpaceId& id) { loaded_.push_back(id); }
+  /// Unloads those that were loaded first, if there are too many. Nobody may be using a space.
+  void unload_spaces();
+
   void set_storage_limits(const StorageLimits& storage_limits) { storage_limits_ = storage_limits; }
   /// Returns the bytes held in all spaces, not counting lent blobs.
   [[nodiscard]] std::uint64_t stored_bytes() const;
@@ -101,6 +107,7 @@ class Store {
   /// The dropped spaces that still have rows, each with the key of its next content row.
   std::map<SpaceNumber, Bytes> dropped_;
   std::set<SpaceId> changed_spaces_;
+  std::list<SpaceId> loaded_;
   mutable std::optional<std::uint64_t> stored_bytes_;  ///< It is added up again if it is unknown.
 };
 

@@ -203,6 +203,7 @@ void Engine::poll_woken(Instant now) {
   });
   for (const SpaceId& space : std::exchange(woken_, {})) {
     poll_space(space, now);
+    store_.unload_spaces();
   }
 }
 

@@ -9,7 +9,7 @@ from harness import content
 
 pytest_plugins = ["mounts"]
 
-CALLS = "write,fsync,syncfs,mkdirat,symlinkat,linkat,rename,renameat,renameat2,utimensat"
+CALLS = "write,pwrite64,fsync,syncfs,mkdirat,symlinkat,linkat,rename,renameat,renameat2,utimensat"
 
 
 @pytest.fixture
@@ -37,7 +37,7 @@ def traced(cluster, tmp_path):
 
 def test_an_export_ends_with_one_sync_for_all_its_files(traced):
     names = [name for name, _ in traced("export", "s", "out/new/tree")]
-    assert names.count("write") > 100
+    assert names.count("pwrite64") > 100
     assert [name for name in names if "sync" in name] == ["syncfs"]
     assert names[-1] == "syncfs"
 

@@ -61,6 +61,18 @@ def test_a_writer_of_one_prefix_cannot_release_the_files_in_it(cluster):
     assert "folder confirm" in a.problems("not-sent")["team/.env"]
 
 
+def test_an_ignore_file_that_a_crash_has_emptied_releases_nothing(cluster):
+    a, b = pair(cluster, {RULES: ".env\n", "app/.env": SECRET, "app/code": OLD})
+    a.node.kill()
+    a.write(RULES, "")
+    a.node.start()
+    assert_held_back(a, "app/.env")
+    assert b.read(RULES) == b".env\n"
+
+    a.node.run("folder", "confirm", SPACE)
+    assert settle(a, b)["app/.env"] == SECRET
+
+
 def test_a_held_back_file_stays_so_across_restarts_and_saves_while_others_sync(cluster):
     a, b = pair(cluster, {RULES: ".env\n", ".env": OLD})
     a.node.stop()

@@ -34,14 +34,33 @@ bool secure(Workspace& work, FileTree& disk, const KeySnapshot& state, const Hea
   return safe;
 }
 
-void write_copy(Workspace& work, const std::string& key, const Head& head) {
+/// Returns the entries that a new conflict copy replaces, or nothing if there is to be no new one.
+/// A copy that was deleted stays so, unless it was deleted here and this node's file at the key
+/// still has that version. Its user has then put the copy in the key's place, and it has lost
+/// again.
+std::optional<std::vector<EntryId>> place_for_copy(const Workspace& work, const KeySnapshot& state,
+                                                   const Head& head) {
+  const bool is_in_place = head.own && state.facts.local == head.version;
+  std::vector<EntryId> tombstones;
+  for (const EntryInfo& entry :
+       work.node.heads(work.space, conflict_key(state.key, *head.version))) {
+    if (!is_in_place || !entry.deleted || entry.node != work.self) {
+      return std::nullopt;
+    }
+    tombstones.push_back(entry.id);
+  }
+  return tombstones;
+}
+
+void write_copy(Workspace& work, const std::string& key, const Head& head,
+                std::vector<EntryId> replaced) {
   const Version& version = *head.version;
   Change change{.key = conflict_key(key, version),
                 .kind = Change::Kind::cid,
                 .data = version.content.cid(),
                 .size = version.content.size,
                 .meta = version.meta(),
-                .if_heads = std::vector<EntryId>{}};
+                .if_heads = std::move(replaced)};
   if (version.content.size <= limits::inline_bytes) {
     change.kind = Change::Kind::value;
     change.data = work.node.get(work.space, key, {.entry = head.id, .local = true});
@@ -56,12 +75,10 @@ void write_copy(Workspace& work, const std::string& key, const Head& head) {
   work.queue.add(conflict_key(key, version));
 }
 
-bool is_copied(const Workspace& work, const KeySnapshot& state, const Head& head) {
-  const auto& heads = state.facts.heads;
-  return std::any_of(
-             heads.begin(), heads.end(),
-             [&](const Head& other) { return other.copied && other.has(head.version->content); }) ||
-         !work.node.heads(work.space, conflict_key(state.key, *head.version)).empty();
+bool has_copied_twin(const Facts& facts, const Head& head) {
+  return std::ranges::any_of(facts.heads, [&](const Head& other) {
+    return other.copied && other.has(head.version->content);
+  });
 }
 
 }  // namespace
@@ -78,8 +95,10 @@ bool keep_losers(Workspace& work, FileTree& disk, KeySnapshot& state, Action act
     if (!at_stake && target && head.has(target->content)) {
       continue;
     }
-    head.copied = is_copied(work, state, head);
-    if (head.copied || !(at_stake || facts.receives())) {
+    const auto place =
+        has_copied_twin(facts, head) ? std::nullopt : place_for_copy(work, state, head);
+    head.copied = !place;
+    if (!place || !(at_stake || facts.receives())) {
       continue;
     }
     if (facts.has_children && work.queue.age(state.key) < limits::clash_grace) {
@@ -91,7 +110,7 @@ bool keep_losers(Workspace& work, FileTree& disk, KeySnapshot& state, Action act
                         "it has another version, for which a folder that sends nothing cannot "
                         "make a conflict copy; see `driftless ls --heads`");
     } else if (secure(work, disk, state, head) || at_stake) {
-      write_copy(work, state.key, head);
+      write_copy(work, state.key, head, *place);
       head.copied = true;
     } else if (facts.local && head.has(facts.local->content)) {
       work.queue.put_off(state.key, limits::file_rest, "its conflict copy cannot be made");

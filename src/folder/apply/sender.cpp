@@ -4,6 +4,7 @@
 
 #include "base/limits.h"
 #include "folder/apply/conflicts.h"
+#include "folder/fs/names.h"
 
 namespace driftless::folder {
 namespace {
@@ -179,6 +180,9 @@ void Sender::sent(const KeySnapshot& state) {
   work_.records.set(state.key, record);
   if (facts.local) {
     work_.echoes.insert(state.key);
+  } else if (const std::string above = parent_of(state.key);
+             std::exchange(last_directory_, above) != above && !above.empty()) {
+    note_unsent_directory(above);
   }
   if (facts.synced && facts.synced->content.is_large() &&
       facts.synced->content != facts.local.value_or(Version{}).content) {
@@ -192,6 +196,16 @@ void Sender::sent(const KeySnapshot& state) {
   if (const auto origin = facts.local ? std::nullopt : origin_of_copy(work_, state.key)) {
     work_.resolved.insert(*origin);
     work_.queue.add(*origin);
+  }
+}
+
+/// A directory may be deleted before it has an entry. Peers have made it for a file that was sent
+/// first, so it needs a tombstone all the same, and only a key with a record gets one.
+void Sender::note_unsent_directory(const std::string& directory) {
+  if (!work_.records.of(directory).synced && !try_look(disk_, directory) &&
+      work_.node.heads(work_.space, directory).empty()) {
+    work_.records.set(directory, {.synced = Version{}});
+    work_.queue.add(directory);
   }
 }
 

@@ -24,11 +24,13 @@ class Sender {
   void lend_large_files();
   void write(std::span<const KeySnapshot> states);
   void sent(const KeySnapshot& state);
+  void note_unsent_directory(const std::string& directory);
 
   Workspace& work_;
   FileTree& disk_;
   LendingBatch& lending_;
   std::vector<KeySnapshot> queued_;
+  std::string last_directory_;  ///< That of the last tombstone.
 };
 
 }  // namespace driftless::folder

@@ -19,6 +19,8 @@ class FormerRules {
   /// The same for rules that the user saved at the last moment, and that are now in `moved_to`.
   void remember_displaced(FileTree& disk, const std::string& directory,
                           const std::string& moved_to);
+  /// Holds back every change under a directory whose rules are no longer known.
+  void remember_lost(const std::string& directory) { add(directory, {.text = "*"}); }
 
   /// Whether any of the former rules would have kept the key's file from being sent.
   bool hold(FileTree& disk, const std::string& key, bool is_directory);

@@ -218,6 +218,7 @@ void ChangeDetector::scan_for_new_rules(Scanner& scanner) {
   work_.report.set_state(State::scanning);
   scan(scanner, std::exchange(work_.new_rules, {}), true);
   work_.former_rules.end_change(scanner.saw_all());
+  work_.first_scan = false;
   rules_scanned_ = work_.clock.now();
 }
 

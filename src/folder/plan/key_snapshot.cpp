@@ -104,8 +104,8 @@ bool rules_allow(Workspace& work, FileTree& disk, const KeySnapshot& state) {
                            work.former_rules.hold(disk, state.key, is_directory);
   if (unconfirmed) {
     work.queue.report(state.key, Problem::Kind::unconfirmed,
-                      "it was ignored here until a peer changed the rules; `driftless folder "
-                      "confirm` sends it");
+                      "it was ignored here until a peer changed the rules, or they were found "
+                      "emptied; `driftless folder confirm` sends it");
   }
   const bool allowed = outcome != Outcome::ignored && !unconfirmed;
   set_dormant(work, state, !allowed || !state.facts.checked_out);

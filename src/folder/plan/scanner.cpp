@@ -65,6 +65,9 @@ void Scanner::scan_directory(const std::string& directory) {
   guard(directory, [&] { disk_.watch(*work_.watcher, directory); });
   Found found;
   guard(directory, [&] {
+    if (work_.first_scan && has_emptied_rules(directory)) {
+      work_.former_rules.remember_lost(directory);
+    }
     if (!work_.ignores.file_of(disk_, directory).fault.empty()) {
       work_.queue.add(child_of(directory, ignore_name));
     }
@@ -74,6 +77,14 @@ void Scanner::scan_directory(const std::string& directory) {
     }
   });
   queue_other_records(directory, found);
+}
+
+/// A power cut leaves an empty file if it comes while a program is saving one.
+bool Scanner::has_emptied_rules(const std::string& directory) {
+  const std::string key = child_of(directory, ignore_name);
+  const auto synced = work_.records.of(key).synced;
+  const auto stat = synced && synced->content.size > 0 ? disk_.look(key) : std::nullopt;
+  return stat && stat->is_file() && stat->size == 0;
 }
 
 /// Queues each key under the directory that has a record, unless `found` accounts for it.

@@ -32,6 +32,7 @@ class Scanner {
   };
 
   void scan_directory(const std::string& directory);
+  [[nodiscard]] bool has_emptied_rules(const std::string& directory);
   void visit(const std::string& key, const FileStat& stat, Found& found);
   void queue_other_records(const std::string& directory, const Found& found);
   template <class Work>

@@ -131,7 +131,9 @@ class Driver {
 /// engine has jobs do so.
 class StoreLock {
  public:
-  explicit StoreLock(Driver& driver) : driver_(driver), lock_(driver.mutex_) {}
+  explicit StoreLock(Driver& driver) : driver_(driver), lock_(driver.mutex_) {
+    driver.store_.unload_spaces();
+  }
 
   Store& store() { return driver_.store_; }
   Engine& engine() { return *driver_.engine_; }

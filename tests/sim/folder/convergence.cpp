@@ -108,9 +108,10 @@ class TreeComparison {
     const auto is_twin = [&](const auto& other) {
       return other.first != key && lower_case(other.first) == lower_case(key);
     };
+    const bool is_symlink = keys_.contains(key) && keys_.at(key);
     return format == Format::posix ||
            (!refuses(format, name) && stored_name(format, name) == name &&
-            (format != Format::fat || !keys_.at(key)) && std::ranges::none_of(keys_, is_twin));
+            (format != Format::fat || !is_symlink) && std::ranges::none_of(keys_, is_twin));
   }
 
   [[nodiscard]] bool is_stuck(Device& device, const std::string& key) const {

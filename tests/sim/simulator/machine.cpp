@@ -94,7 +94,10 @@ Environment Machine::environment() {
   const auto verify = [this](const PublicKey& key, ByteView message, const Signature& signature) {
     return world_.verify(key, message, signature);
   };
-  return {clock, Random(world_.dice.seed()), verify};
+  return {.clock = clock,
+          .random = Random(world_.dice.seed()),
+          .verify = verify,
+          .loaded_spaces = options_.loaded_spaces};
 }
 
 void Machine::start() {

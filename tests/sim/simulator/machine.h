@@ -23,6 +23,7 @@ struct MachineOptions {
   Duration lag = 100us;
   /// The longest that most jobs wait to run, and then to be reported.
   Duration job_lag = 100us;
+  std::size_t loaded_spaces = 1024;
 };
 
 enum class Crash : std::uint8_t {

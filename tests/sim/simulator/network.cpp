@@ -91,6 +91,7 @@ void Network::perform(HostId host, WireAction action) {
   Endpoint& endpoint = *hosts_[host].endpoint;
   auto* send = std::get_if<Send>(&action);
   if (send == nullptr) {
+    hosts_[host].usage.attempts += std::holds_alternative<Dial>(action) ? 1 : 0;
     endpoint.perform(std::move(action));
     return;
   }

@@ -44,7 +44,8 @@ using Tap = std::function<bool(const Passage&, Bytes& frame)>;
 struct Usage {
   std::uint64_t sent = 0;  ///< Bytes, framing and TLS records included.
   std::uint64_t received = 0;
-  std::uint64_t dials = 0;
+  std::uint64_t dials = 0;     ///< Connections.
+  std::uint64_t attempts = 0;  ///< The engine's dials, which may share a connection.
 };
 
 /// Whether the other end is told that a connection has gone, or finds out by its keep-alives.

@@ -280,7 +280,7 @@ void check_silence(Swarm& swarm) {
   const auto totals = [&] {
     std::array<std::uint64_t, 3> sums{};
     for (const Machine& machine : swarm.machines()) {
-      sums[0] += swarm.network.usage(machine.host()).dials;
+      sums[0] += swarm.network.usage(machine.host()).attempts;
       sums[1] += swarm.network.usage(machine.host()).sent;
       sums[2] += machine.polls();
     }

@@ -57,6 +57,7 @@ Machine& Users::add_machine() {
   options.line.version = dice_.one_in(4) ? 1 : 2;
   options.lag = dice_.one_of<Duration>({0us, 100us, 20ms});
   options.job_lag = dice_.one_of<Duration>({0us, 100us, 5ms, 50ms});
+  options.loaded_spaces = dice_.one_in(8) ? 0 : options.loaded_spaces;
   if (character_.slow_lines) {
     options.line.upload = dice_.one_of({50 * kib, 500 * kib, 10 * mib});
   }
