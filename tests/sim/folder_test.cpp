@@ -23,6 +23,12 @@ TEST(FolderRuns, KeepEveryInvariantAndConverge) {
   }
 }
 
+TEST(FolderRuns, PassOnSeedsThatReachRareRaces) {
+  for (const std::uint64_t seed : {4090, 6279, 8470, 10149, 10753}) {
+    EXPECT_NO_THROW(run_folder_seed(seed)) << "seed " << seed;
+  }
+}
+
 TEST(FolderRuns, RepeatFromTheirSeed) {
   for (std::uint64_t seed = 0; seed < 20; ++seed) {
     EXPECT_EQ(run_folder_seed(seed), run_folder_seed(seed)) << "seed " << seed;

@@ -86,7 +86,17 @@ void Sender::flush() {
     }
   }
   work_.persist(disk_);
-  write(queued_);
+  // Files are synced by name, so one that has been renamed meanwhile may not be durable.
+  std::erase_if(queued_, [&](const KeySnapshot& state) {
+    const bool gone = state.facts.local && !try_look(disk_, state.key);
+    if (gone) {
+      work_.queue.put_off(state.key, limits::file_rest, changing);
+    }
+    return gone;
+  });
+  if (!queued_.empty()) {
+    write(queued_);
+  }
 }
 
 /// The hint that an ignore file has changed may come after the file that it ignores has been read.

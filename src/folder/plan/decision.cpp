@@ -54,7 +54,7 @@ Action when_edited(const Facts& facts, const Version& local) {
   return old_copy ? Action::step_aside : Action::send;
 }
 
-Action when_unedited(const Facts& facts) {
+Action when_unedited(const Facts& facts, const Version& local) {
   const auto target = facts.target();
   if (!target && facts.heads.empty()) {
     // Its entry was voided, which is no delete.
@@ -62,6 +62,13 @@ Action when_unedited(const Facts& facts) {
   }
   if (!facts.receives()) {
     return Action::keep_stale;
+  }
+  // A revoked member cannot write the conflict copy of its own version, and no peer may have it.
+  const auto is_own_file = [&](const Head& head) {
+    return head.own && !local.is_directory() && head.has(local.content);
+  };
+  if (target && !facts.sends() && std::ranges::any_of(facts.heads, is_own_file)) {
+    return Action::step_aside;
   }
   return target ? Action::receive : Action::remove;
 }
@@ -91,7 +98,7 @@ Action decide(const Facts& facts) {
   if (same_content(facts.local, facts.target())) {
     return when_content_agrees(facts);
   }
-  return same_content(facts.local, facts.synced) ? when_unedited(facts)
+  return same_content(facts.local, facts.synced) ? when_unedited(facts, *facts.local)
                                                  : when_edited(facts, *facts.local);
 }
 
