@@ -58,6 +58,8 @@ std::optional<Instant> FolderSync::step(const Requests& requests) {
   if (requests.retry) {
     work_.queue.add_awaited();
     work_.queue.retry_failures();
+  }
+  if (requests.retry || work_.clock.now() >= work_.trash_watch.retry_at()) {
     Trash trash(*disk, work_.clock);
     work_.trash_watch.check_all(*disk, trash, *work_.watcher);
   }
@@ -101,7 +103,8 @@ bool FolderSync::settled(Instant time) const {
 
 Instant FolderSync::next_due() const {
   return std::min({changes_.next_due(), work_.new_rules.empty() ? work_.queue.next_due() : never,
-                   work_.awaits_reseals ? reseals_due_ : never, trash_due_});
+                   work_.awaits_reseals ? reseals_due_ : never, trash_due_,
+                   work_.trash_watch.retry_at()});
 }
 
 void FolderSync::sleep(const std::stop_token& wake) {

@@ -24,7 +24,7 @@ TEST(FolderRuns, KeepEveryInvariantAndConverge) {
 }
 
 TEST(FolderRuns, PassOnSeedsThatReachRareRaces) {
-  for (const std::uint64_t seed : {4090, 6279, 8470, 10149, 10753}) {
+  for (const std::uint64_t seed : {1796, 4090, 6279, 8470, 10149, 10753, 11556}) {
     EXPECT_NO_THROW(run_folder_seed(seed)) << "seed " << seed;
   }
 }

@@ -141,16 +141,15 @@ void print_events(Invocation& call, const std::vector<Event>& events) {
 
 void events(Invocation& call) {
   const bool follow = call.has("--follow");
-  const auto since = call.text("--since") == "now"
-                         ? std::nullopt
-                         : std::optional(call.number("--since").value_or(0));
+  const bool from_now = call.text("--since") == "now";
+  const std::uint64_t since = from_now ? 0 : call.number("--since").value_or(0);
   if (follow && call.daemon() == nullptr) {
     fail(ErrorCode::failed, "--follow needs a daemon; start one with 'driftless serve'");
   }
   // Steady writes would otherwise keep a listing going for ever.
   const Status status = call.run(api::GetSpace()).status;
   const CallOptions options{.patience = {.timeout = follow ? 1s : 0s}};
-  for (std::uint64_t position = since.value_or(status.seq);;) {
+  for (std::uint64_t position = from_now ? status.seq : since;;) {
     const auto [events, next] =
         call.run(api::FollowEvents{position, follow}, options, status.space.id);
     position = next;

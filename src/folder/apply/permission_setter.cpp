@@ -82,13 +82,14 @@ FileMode PermissionSetter::allowed_by_twins(const std::vector<std::string>& twin
     }
     return allowed;
   }
-  FileMode allowed = 0;
-  for (auto twin = twins.begin(); twin != twins.end() && allowed != all_permissions; ++twin) {
+  FileMode by_present = 0;
+  FileMode by_deleted = 0;
+  for (auto twin = twins.begin(); twin != twins.end() && by_present != all_permissions; ++twin) {
     const FileMode as_twin =
         as_private_as(private_mode(*twin, false)) & allowed_by_directories(*twin, key, false);
-    allowed |= as_twin;
+    (try_look(disk_, *twin) ? by_present : by_deleted) |= as_twin;
   }
-  return allowed;
+  return by_present != 0 ? by_present : by_deleted;
 }
 
 /// What the private directories above `source` allow a file at `key`. Where the file was renamed

@@ -80,11 +80,15 @@ void TrashWatch::check(FileTree& disk, Trash& trash, const std::string& place) {
     notes_.set(place, std::nullopt);
     files_.erase(file);
   } catch (const Error& error) {
-    log::warn("cannot bring {} back from the trash: {}", in_quotes(place), error.what());
+    if (!std::exchange(file->second.reported, true)) {
+      log::warn("cannot bring {} back from the trash: {}", in_quotes(place), error.what());
+    }
+    retry_at_ = std::min(retry_at_, clock_.now() + limits::folder_retry_first);
   }
 }
 
 void TrashWatch::check_all(FileTree& disk, Trash& trash, platform::Watcher& watcher) {
+  retry_at_ = never;
   for (auto next = files_.begin(); next != files_.end();) {
     const std::string place = (next++)->first;
     disk.watch(watcher, parent_of(place));

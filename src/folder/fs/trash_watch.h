@@ -25,12 +25,15 @@ class TrashWatch {
   void check(FileTree& disk, Trash& trash, const std::string& place);
   /// Does so for all of them, and has `watcher` report later changes to the rest.
   void check_all(FileTree& disk, Trash& trash, platform::Watcher& watcher);
+  /// When `check_all` is due, because a file could not be brought back.
+  [[nodiscard]] Instant retry_at() const { return retry_at_; }
 
  private:
   struct File {
     FileStat stat;
     /// Set for as long as a write through a memory map could leave the stat as it is.
     std::optional<Digest> hash;
+    bool reported = false;  ///< The log says that it could not be brought back.
   };
 
   void put(const std::string& place, const File& file);
@@ -39,6 +42,7 @@ class TrashWatch {
   NoteTable notes_;
   const platform::Clock& clock_;
   std::map<std::string, File> files_;
+  Instant retry_at_ = never;
 };
 
 }  // namespace driftless::folder

@@ -1,5 +1,7 @@
 #include "sim/folder/invariants/no_version_vanishes.h"
 
+#include "sim/folder/ignore_model.h"
+
 namespace driftless::sim {
 namespace {
 
@@ -105,6 +107,9 @@ void NoVersionVanishes::lost_power(const DiskChange& change) {
 void NoVersionVanishes::entry_stored(Device& /*device*/, const Entry& entry, bool own) {
   if (own && entry.cid) {
     versions_[entry.cid->hash.digest].durable = true;
+    if (entry.key.find(".conflict-") != std::string::npos) {
+      versions_[entry.cid->hash.digest].conflict_copy = entry.key;
+    }
   }
 }
 
@@ -126,8 +131,13 @@ void NoVersionVanishes::turn_ends(Device& device, bool finished) {
 
 void NoVersionVanishes::run_ends() {
   for (const auto& [hash, version] : versions_) {
+    const std::string& copy = version.conflict_copy;
+    const bool copy_is_ignored =
+        !copy.empty() && std::ranges::all_of(devices_, [&](const Device& device) {
+          return is_ignored(device.listing(), copy);
+        });
     if (!version.superseded && !version.origin.empty() &&
-        !exists(hash, version.may_stay_in_trash)) {
+        !exists(hash, version.may_stay_in_trash || copy_is_ignored)) {
       violate("no saved version vanishes: {}, {}, is in no folder", hash.hex().substr(0, 8),
               version.origin);
     }

@@ -15,6 +15,7 @@ namespace driftless::sim {
 /// - In the end, a version that no user has overwritten or deleted is in a folder, and not just in
 ///   a trash. The exceptions are what the user's own `folder revert` or merge put there, and a save
 ///   that slipped in as the node replaced its file, if the process died before it could look.
+///   So is a version whose conflict copy is in the space, if every device's rules ignore the copy.
 class NoVersionVanishes final : public Observer {
  public:
   explicit NoVersionVanishes(Devices& devices) : devices_(devices) {}
@@ -33,6 +34,7 @@ class NoVersionVanishes final : public Observer {
     bool superseded = false;  ///< A user has overwritten or deleted it, or a power cut took it.
     bool durable = false;
     bool may_stay_in_trash = false;
+    std::string conflict_copy;
   };
   struct TurnState {
     bool reverts = false;
