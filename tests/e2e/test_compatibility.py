@@ -59,6 +59,17 @@ def test_a_released_store_syncs_and_its_ticket_and_bundle_work(cluster, old):
     assert new.holds("s", "large", old.get("s", "large"))
 
 
+def test_a_released_folder_knows_which_files_are_unedited(cluster, old):
+    old.put("folder", "kept", "changed")
+    old.start()
+    old.run("folder", "add", "folder", cluster.dir / "folder")
+    # Without its records, it would keep the old file as a conflict copy.
+    eventually(lambda: (cluster.dir / "folder/kept").read_text() == "changed")
+    assert sorted(path.name for path in (cluster.dir / "folder").glob("[!.]*")) == ["gone", "kept"]
+
+
+# Later stores notice that the unpacked folder is a copy, and so take no missing file for deleted.
+@pytest.mark.parametrize("old", ["store-1"], indirect=True)
 def test_a_released_folder_is_taken_up_where_it_was(cluster, old):
     (cluster.dir / "folder/gone").unlink()
     old.start()

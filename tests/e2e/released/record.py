@@ -55,6 +55,9 @@ def write_store(cluster, archive):
     for key, value in {**values, "packed-tree": LARGE[:100_000], "deleted": b"x"}.items():
         old.put("s", key, value, "--author", "second")
     old.run("rm", "s", "deleted")
+    for author in (f"writer-{number}" for number in range(34)):
+        old.run("author", "create", author)
+        old.put("s", "crowded", author, "--author", author)
     blocks = chain(3)
     old.run("dag", "import", "s", "dag", "-", input=write_car(list(blocks)[-1], blocks))
     old.put("s", "conflict", "mine")
