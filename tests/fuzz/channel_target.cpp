@@ -23,20 +23,20 @@ class ChannelRun {
   }
 
   void take(Step step, ByteView bytes) {
-    const auto chosen = unsent_.lower_bound(bytes.size());
+    const auto picked = unsent_.lower_bound(bytes.size());
     if (step == Step::receive) {
       multiplexer_.handle(Received{carrier, Bytes(bytes)}, now_);
     } else if (step == Step::drain) {
       multiplexer_.handle(Drained{carrier, std::exchange(queued_, 0)}, now_);
     } else if (step == Step::dial) {
       multiplexer_.perform(Dial{.id = last_dial_ += 2, .expect = NodeId()}, now_);
-    } else if (chosen != unsent_.end() && step == Step::close) {
-      multiplexer_.perform(Close{chosen->first}, now_);
-    } else if (chosen != unsent_.end()) {
+    } else if (picked != unsent_.end() && step == Step::close) {
+      multiplexer_.perform(Close{picked->first}, now_);
+    } else if (picked != unsent_.end()) {
       const bool large = step == Step::send_large;
       const Bytes frame(large ? limits::small_blob_bytes : 1, 'x');
-      chosen->second += frame.size();
-      multiplexer_.perform(Send{chosen->first, frame, large}, now_);
+      picked->second += frame.size();
+      multiplexer_.perform(Send{picked->first, frame, large}, now_);
     }
     now_ += std::chrono::milliseconds(bytes.size());
     flush();

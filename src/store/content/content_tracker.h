@@ -1,7 +1,7 @@
 #pragma once
 
-#include <deque>
 #include <functional>
+#include <list>
 #include <optional>
 #include <unordered_map>
 #include <vector>
@@ -120,9 +120,10 @@ class ContentTracker {
   LentFiles lent_files_{state_};
 
   /// The rows that this transaction has touched, in order, so that wants are numbered as they came.
-  std::deque<Open> open_;
+  /// This and `due_` are lists because every space has them, and an empty deque takes 576 bytes.
+  std::list<Open> open_;
   std::unordered_map<Hash, Open*> open_by_hash_;
-  std::deque<Cid> due_;     ///< Blocks to propagate before the transaction ends.
+  std::list<Cid> due_;      ///< Blocks to propagate before the transaction ends.
   bool shrinking_ = false;  ///< This transaction is a step through the shrinking queue.
 };
 

@@ -59,7 +59,7 @@ class BlobSender {
   std::deque<Hash> gets_;
   std::optional<Walk> walk_;
   std::list<Future<std::vector<Reply>>> reading_;
-  std::deque<Reply> ready_;
+  std::list<Reply> ready_;
 };
 
 }  // namespace driftless
