@@ -7,18 +7,26 @@ from typing import Callable, Iterator
 from rig import SPACE, Node, Row, clear, entry_key, medians, ratio_row, timed
 
 
-def first_and_last(work: Path, count: int, key_of: Callable[[int], str]) -> tuple[float, float]:
-    """The daemon's processor time for a write, among the first and the last 200 of a run."""
-    with Node(work / "a").serving() as node:
-        node.create()
-        api = node.api()
+def first_and_last(work: Path, count: int, key_of: Callable[[int], str]) -> list[float]:
+    """A daemon's processor time for a write, among the first and the last 200 of a run.
 
-        def write(number: int) -> None:
-            api.raw("PUT", f"spaces/{SPACE}/keys/{key_of(number)}", b"%1000d" % number)
+    Two daemons make those writes in turn, because a machine's speed drifts during a run.
+    """
+    with Node(work / "a").serving() as fresh, Node(work / "b").serving() as aged:
+        apis = {}
+        for node in (fresh, aged):
+            node.create()
+            apis[node] = node.api()
 
-        costs = [node.cpu_for(lambda: write(number)) for number in range(count)]
-    clear(work / "a")
-    return median(costs[:200]), median(costs[-200:])
+        def cost(node: Node, number: int) -> float:
+            path = f"spaces/{SPACE}/keys/{key_of(number)}"
+            return node.cpu_for(lambda: apis[node].raw("PUT", path, b"%1000d" % number))
+
+        for number in range(count - 200):
+            cost(aged, number)
+        costs = [(cost(fresh, n), cost(aged, count - 200 + n)) for n in range(200)]
+    clear(work / "a", work / "b")
+    return medians(costs)
 
 
 def runs_of_writes(work: Path, runs: int) -> Iterator[Row]:

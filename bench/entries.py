@@ -5,12 +5,15 @@ import random
 import time
 from pathlib import Path
 from statistics import median
-from typing import Any, Iterator
+from typing import Callable, Iterator, Sequence
 
 from link import Link
 from rig import BIN, SPACE, Node, Row, clear, entry_key, medians, output, probe, timed
 
 MILLION = 1_000_000
+
+# A sender and a receiver.
+Pair = tuple[Node, Node]
 
 
 def check_converged(a: Node, b: Node) -> None:
@@ -30,16 +33,23 @@ def visit(a: Node, b: Node, *flags: str) -> dict[str, float]:
     result: dict[str, float] = {}
     seconds = timed(lambda: result.update(b.run("sync", SPACE, "--peer", a.address, *flags)))
     check_converged(a, b)
-    return {**result, "seconds": seconds, "bytes": result["bytes_sent"] + result["bytes_received"]}
+    moved = result["bytes_sent"] + result["bytes_received"]
+    return {"rounds": result["rounds"], "seconds": seconds, "bytes": moved}
 
 
-def connected_costs(a: Node, b: Node, runs: int) -> tuple[Any, dict[str, float]]:
-    """The latency of a write, then the cost of a sync with nothing to do. It disconnects them."""
-    b.run("wait", SPACE)
-    latency = probe("latency", a.directory, b.directory, SPACE, 100 * runs)
-    b.run("peer", "rm", SPACE, a.address)
-    visits = sorted((visit(a, b) for _ in range(4 * runs)), key=lambda each: each["seconds"])
-    return latency, visits[len(visits) // 2]
+def in_turn(
+    runs: int, pairs: Sequence[Pair], measure: Callable[[Node, Node], dict[str, float]]
+) -> list[dict[str, float]]:
+    """Measures the pairs in turn, and gives the median of each figure for each pair."""
+    rounds = [[measure(*pair) for pair in pairs] for _ in range(runs)]
+    return [
+        {name: median(result[name] for result in results) for name in results[0]}
+        for results in zip(*rounds)
+    ]
+
+
+def write_latency(a: Node, b: Node) -> dict[str, float]:
+    return dict(probe("latency", a.directory, b.directory, SPACE, 500))
 
 
 def differences(a: Node, b: Node, count: int, suffix: str, *flags: str) -> dict[str, float]:
@@ -55,12 +65,6 @@ def differences(a: Node, b: Node, count: int, suffix: str, *flags: str) -> dict[
 
 
 def million(work: Path, runs: int) -> Iterator[Row]:
-    with Node(work / "c").serving() as c, Node(work / "d").serving() as d:
-        ticket = c.create()
-        c.fill(0, 1000)
-        d.catch_up(ticket, c.address)
-        small_latency, small_idle = connected_costs(c, d, runs)
-
     a, b = Node(work / "a"), Node(work / "b")
     with a.serving():
         ticket = a.create()
@@ -78,8 +82,13 @@ def million(work: Path, runs: int) -> Iterator[Row]:
             "≤ 1.5× RocksDB alone, < 300 MB",
             seconds <= 1.5 * floor and memory < 300,
         )
-        with b.serving():
-            yield from at_a_million(a, b, runs, small_latency, small_idle)
+        with b.serving(), Node(work / "c").serving() as c, Node(work / "d").serving() as d:
+            ticket = c.create()
+            c.fill(0, 1000)
+            d.catch_up(ticket, c.address)
+            b.run("wait", SPACE)
+            yield from beside_a_thousand([(a, b), (c, d)], runs)
+            yield from scattered_differences(a, b)
         starts = []
         for _ in range(runs):
             a.fill(0, 60_000)
@@ -89,8 +98,9 @@ def million(work: Path, runs: int) -> Iterator[Row]:
     yield Row("Start to first answer after a kill, 1M", f"{start:.2f} s", "< 0.5 s", start < 0.5)
 
 
-def at_a_million(a: Node, b: Node, runs: int, small: Any, small_idle: Any) -> Iterator[Row]:
-    latency, idle = connected_costs(a, b, runs)
+def beside_a_thousand(pairs: Sequence[Pair], runs: int) -> Iterator[Row]:
+    """The first pair has a million entries, and the second a thousand. It disconnects both."""
+    latency, small = in_turn(runs, pairs, write_latency)
     ratio = latency["median_ms"] / small["median_ms"]
     yield Row(
         "A 1 KiB write, to readable on a peer, at 1M entries",
@@ -100,6 +110,9 @@ def at_a_million(a: Node, b: Node, runs: int, small: Any, small_idle: Any) -> It
         latency["median_ms"] < 5 and latency["p99_ms"] < 25 and ratio <= 1.5,
     )
     yield Row("Single durable writes, one after another", f"{latency['writes_per_second']:.0f}/s")
+    for sender, receiver in pairs:
+        receiver.run("peer", "rm", SPACE, sender.address)
+    idle, small_idle = in_turn(4 * runs + 1, pairs, visit)
     ratio = idle["seconds"] / small_idle["seconds"]
     yield Row(
         "Nothing differs, 1M",
@@ -107,6 +120,9 @@ def at_a_million(a: Node, b: Node, runs: int, small: Any, small_idle: Any) -> It
         "1, < 400 B, ≤ 2×",
         idle["rounds"] == 1 and idle["bytes"] < 400 and ratio <= 2,
     )
+
+
+def scattered_differences(a: Node, b: Node) -> Iterator[Row]:
     for count, flags, rounds, most in [
         (100, (), 2, 2_000),
         (100, ("--no-cursor",), 4, 80_000),
