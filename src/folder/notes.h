@@ -16,7 +16,7 @@ class NoteTable {
  public:
   enum class Kind : std::uint8_t {
     records,        ///< A key: its `SyncRecord`.
-    private_files,  ///< A key: the mode and content of the private file that it last had.
+    private_files,  ///< A key: the permissions and content of the private files that it had.
     former_rules,   ///< A number and a directory: its ignore rules before a peer changed them.
     trashed_files,  ///< A place in the trash: the stat of a file that may still be open.
     origin,         ///< One note: which directory the records were made for.

@@ -14,11 +14,13 @@ from devices import (
     each_size,
     edit_apart,
     flush,
+    join,
     one_of_each_size,
     pair,
     settle,
+    share,
 )
-from harness import content
+from harness import content, eventually
 
 OLD, NEW = (content(1000, seed) for seed in ("old", "new"))
 USER, GROUP = 4242, 4343
@@ -112,6 +114,28 @@ def test_a_file_stays_private_when_a_peer_moves_it_out_of_a_private_directory(cl
         (b / "private" / key).rename(b / key)
     assert settle(b, a) == one_of_each_size("old")
     assert [key for key in SIZES if others_may_read(a, key)] == []
+
+
+def test_a_deleted_file_comes_back_private_though_its_directory_was_opened(cluster):
+    a, b = private_pair(cluster, {"private/secret": OLD, "private/other": NEW}, ["private"])
+    (b / "private/secret").unlink()
+    settle(b, a)
+    (a / "private").chmod(0o755)
+    flush(a, b)
+    b.write("private/secret", OLD)
+    assert settle(b, a)["private/secret"] == OLD
+    assert not others_may_read(a, "private/secret")
+
+
+@pytest.mark.parametrize("bring", [os.rename, shutil.copyfile], ids=["rename", "copy"])
+def test_an_open_file_that_was_overwritten_opens_no_copy_of_its_old_content(cluster, bring):
+    b = share(cluster, "b", {"open": OLD, "private": OLD})
+    a = join(cluster, "a", b, "--receive-only")
+    (a / "private").chmod(0o600)
+    a.write("open", NEW)
+    bring(b / "open", b / "new")
+    eventually(lambda: a.read("new") == OLD)
+    assert not others_may_read(a, "new")
 
 
 def test_a_private_directory_is_private_in_the_trash_and_after_it(cluster):

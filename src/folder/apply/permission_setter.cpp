@@ -7,12 +7,6 @@
 namespace driftless::folder {
 namespace {
 
-/// The permissions on a file that can be used through a directory with this mode.
-FileMode reachable_through(FileMode directory) {
-  return static_cast<FileMode>(owner_permissions | ((directory & 010U) != 0 ? 070U : 0) |
-                               ((directory & 01U) != 0 ? 07U : 0));
-}
-
 /// The mask that keeps a file as private as one with this mode, whether or not it is executable.
 FileMode as_private_as(FileMode file) {
   return platform::with_exec(file, true) | owner_permissions;
@@ -25,9 +19,10 @@ void PermissionSetter::apply(const std::string& file, const std::string& key,
   if (content.kind != Kind::file || !work_.traits.has_modes) {
     return;
   }
-  auto twins = work_.records.with_content(content.hash);
-  std::ranges::move(work_.records.dormant_with_content(content.hash), std::back_inserter(twins));
-  const auto old_name = is_reserved(file) ? renamed_from(twins, key) : file;
+  const Twin moved{file, Twin::State::unchanged};
+  const auto twins = is_reserved(file) ? twins_of(content.hash) : std::vector<Twin>();
+  const Twin* renamed = is_reserved(file) ? renamed_from(twins, key) : &moved;
+  const auto old_name = renamed != nullptr ? std::optional(renamed->key) : std::nullopt;
   const auto origin = origin_of_copy(work_, key);
   const auto model = replaces ? key : old_name ? old_name : origin;
   if (model && model != file && try_look(disk_, *model).value_or(FileStat{}).is_file()) {
@@ -41,29 +36,45 @@ void PermissionSetter::apply(const std::string& file, const std::string& key,
       allowed &= allowed_by_directories(*source, key, source == old_name);
     }
   }
-  if (!old_name && content.size > 0) {
-    allowed &= allowed_by_twins(twins, key, content);
+  // Only a file that still has this content speaks for it alone.
+  if (content.size > 0 && (renamed == nullptr || renamed->state != Twin::State::unchanged)) {
+    allowed &=
+        twins.empty() ? allowed_by_past_files(content.hash, key) : allowed_by_twins(twins, key);
   }
   if (allowed != all_permissions) {
     disk_.restrict(file, allowed);
   }
 }
 
-/// A file with the same content whose key a peer has deleted. It prefers one that is unchanged,
-/// and then one of the same name.
-std::optional<std::string> PermissionSetter::renamed_from(const std::vector<std::string>& twins,
-                                                          const std::string& key) const {
-  std::optional<std::string> found;
+std::vector<PermissionSetter::Twin> PermissionSetter::twins_of(const Digest& hash) const {
+  auto keys = work_.records.with_content(hash);
+  std::ranges::move(work_.records.dormant_with_content(hash), std::back_inserter(keys));
+  std::vector<Twin> twins;
+  for (const std::string& key : keys) {
+    const auto stat = try_look(disk_, key);
+    const bool is_unchanged = stat == work_.records.of(key).stat;
+    twins.push_back({key, is_unchanged ? Twin::State::unchanged
+                          : stat       ? Twin::State::changed
+                                       : Twin::State::deleted});
+  }
+  return twins;
+}
+
+/// The twin whose key a peer has deleted, if any. It prefers one that is unchanged, and then one of
+/// the same name.
+const PermissionSetter::Twin* PermissionSetter::renamed_from(const std::vector<Twin>& twins,
+                                                             const std::string& key) const {
+  const Twin* found = nullptr;
   std::pair<bool, bool> best;
-  for (const std::string& twin : twins) {
-    const auto heads = work_.local.heads(twin).entries;
+  for (const Twin& twin : twins) {
+    const auto heads = work_.local.heads(twin.key).entries;
     if (heads.empty() || heads.front().hash) {
       continue;
     }
-    const std::pair fit(try_look(disk_, twin) == work_.records.of(twin).stat,
-                        base_name(twin) == base_name(key));
-    if (!found || fit > best) {
-      found = twin;
+    const std::pair fit(twin.state == Twin::State::unchanged,
+                        base_name(twin.key) == base_name(key));
+    if (found == nullptr || fit > best) {
+      found = &twin;
       best = fit;
     }
   }
@@ -71,25 +82,34 @@ std::optional<std::string> PermissionSetter::renamed_from(const std::vector<std:
 }
 
 /// A copy may be as open as the most open file that has its content, or else that had it.
-FileMode PermissionSetter::allowed_by_twins(const std::vector<std::string>& twins,
-                                            const std::string& key, const FileContent& content) {
-  if (twins.empty()) {
-    FileMode allowed = all_permissions;
-    for (const auto& [source, mode] :
-         work_.records.private_files().find(content.hash, SyncRecords::a_few)) {
-      allowed &= as_private_as(mode);
-      allowed &= allowed_by_directories(source, key, !work_.records.of(source).synced);
+FileMode PermissionSetter::allowed_by_twins(const std::vector<Twin>& twins,
+                                            const std::string& key) {
+  const Twin::State strongest = std::ranges::max(twins, {}, &Twin::state).state;
+  FileMode allowed = 0;
+  for (auto twin = twins.begin(); twin != twins.end() && allowed != all_permissions; ++twin) {
+    if (twin->state == strongest) {
+      const FileMode as_twin = as_private_as(private_mode(twin->key, false)) &
+                               allowed_by_directories(twin->key, key, false);
+      allowed |= as_twin;
     }
-    return allowed;
   }
-  FileMode by_present = 0;
-  FileMode by_deleted = 0;
-  for (auto twin = twins.begin(); twin != twins.end() && by_present != all_permissions; ++twin) {
-    const FileMode as_twin =
-        as_private_as(private_mode(*twin, false)) & allowed_by_directories(*twin, key, false);
-    (try_look(disk_, *twin) ? by_present : by_deleted) |= as_twin;
+  return allowed;
+}
+
+/// Content that comes back is as private as it was, even if its directory has been opened since.
+FileMode PermissionSetter::allowed_by_past_files(const Digest& hash, const std::string& key) {
+  const auto mode_of_directory = [&](const std::string& above) {
+    return private_mode(above, true);
+  };
+  FileMode allowed = all_permissions;
+  for (const auto& past : work_.records.private_files().find(hash, SyncRecords::a_few)) {
+    allowed &= as_private_as(past.mode);
+    allowed &= allowed_by_directories(past.key, key, !work_.records.of(past.key).synced);
+    if ((reachable_at(past.key, mode_of_directory) & ~past.reachable) != 0) {
+      allowed &= past.reachable;
+    }
   }
-  return by_present != 0 ? by_present : by_deleted;
+  return allowed;
 }
 
 /// What the private directories above `source` allow a file at `key`. Where the file was renamed

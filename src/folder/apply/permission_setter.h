@@ -1,8 +1,8 @@
 #pragma once
 
 #include <map>
-#include <optional>
 #include <string>
+#include <vector>
 
 #include "folder/workspace.h"
 
@@ -19,10 +19,20 @@ class PermissionSetter {
              bool replaces);
 
  private:
-  [[nodiscard]] std::optional<std::string> renamed_from(const std::vector<std::string>& twins,
-                                                        const std::string& key) const;
-  FileMode allowed_by_twins(const std::vector<std::string>& twins, const std::string& key,
-                            const FileContent& content);
+  /// A key whose file had the arriving content when it was last in step.
+  struct Twin {
+    /// From the weakest sign of who may read that content now, to the strongest.
+    enum class State : std::uint8_t { deleted, changed, unchanged };
+
+    std::string key;
+    State state = State::deleted;
+  };
+
+  [[nodiscard]] std::vector<Twin> twins_of(const Digest& hash) const;
+  [[nodiscard]] const Twin* renamed_from(const std::vector<Twin>& twins,
+                                         const std::string& key) const;
+  FileMode allowed_by_twins(const std::vector<Twin>& twins, const std::string& key);
+  FileMode allowed_by_past_files(const Digest& hash, const std::string& key);
   FileMode allowed_by_directories(const std::string& source, const std::string& key, bool renamed);
   FileMode private_mode(const std::string& key, bool is_directory);
 

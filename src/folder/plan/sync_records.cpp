@@ -76,12 +76,15 @@ void SyncRecords::set(const std::string& key, SyncRecord record) {
 }
 
 void SyncRecords::remember_if_private(const std::string& key, const SyncRecord& old) {
+  const auto mode_of_directory = [&](const std::string& above) {
+    return of(above).synced ? of(above).stat.mode : private_files_.mode_of(above, true);
+  };
   const auto is_private_directory = [&](const std::string& above) {
-    return of(above).synced ? of(above).stat.mode != all_permissions
-                            : private_files_.mode_of(above, true) != all_permissions;
+    return mode_of_directory(above) != all_permissions;
   };
   if (old.stat.mode != all_permissions || any_ancestor(key, is_private_directory)) {
-    private_files_.put(key, old.stat.mode, old.synced.value_or(Version{}).content.hash);
+    private_files_.put(key, old.stat.mode, reachable_at(key, mode_of_directory),
+                       old.synced.value_or(Version{}).content.hash);
   } else {
     private_files_.put_open(key);
   }
