@@ -138,6 +138,19 @@ def test_an_open_file_that_was_overwritten_opens_no_copy_of_its_old_content(clus
     assert not others_may_read(a, "new")
 
 
+@pytest.mark.parametrize("bring", [os.rename, shutil.copyfile], ids=["rename", "copy"])
+def test_content_stays_private_when_an_open_file_takes_its_name(cluster, bring):
+    b = share(cluster, "b", {"private": OLD})
+    a = join(cluster, "a", b, "--receive-only")
+    (a / "private").chmod(0o600)
+    flush(a, b)
+    a.write("saved", NEW)
+    (a / "saved").rename(a / "private")
+    bring(b / "private", b / "new")
+    eventually(lambda: a.read("new") == OLD)
+    assert not others_may_read(a, "new")
+
+
 def test_a_private_directory_is_private_in_the_trash_and_after_it(cluster):
     a, b = private_pair(cluster, {"private/file": OLD}, ["private"])
     shutil.rmtree(b / "private")

@@ -19,7 +19,7 @@ void PermissionSetter::apply(const std::string& file, const std::string& key,
   if (content.kind != Kind::file || !work_.traits.has_modes) {
     return;
   }
-  const Twin moved{file, Twin::State::unchanged};
+  const Twin moved{.key = file, .is_unchanged = true};
   const auto twins = is_reserved(file) ? twins_of(content.hash) : std::vector<Twin>();
   const Twin* renamed = is_reserved(file) ? renamed_from(twins, key) : &moved;
   const auto old_name = renamed != nullptr ? std::optional(renamed->key) : std::nullopt;
@@ -36,10 +36,9 @@ void PermissionSetter::apply(const std::string& file, const std::string& key,
       allowed &= allowed_by_directories(*source, key, source == old_name);
     }
   }
-  // Only a file that still has this content speaks for it alone.
-  if (content.size > 0 && (renamed == nullptr || renamed->state != Twin::State::unchanged)) {
-    allowed &=
-        twins.empty() ? allowed_by_past_files(content.hash, key) : allowed_by_twins(twins, key);
+  // If the renamed file has changed here, its permissions may be those of other content.
+  if (content.size > 0 && (renamed == nullptr || !renamed->is_unchanged)) {
+    allowed &= allowed_by_twins(twins, content.hash, key);
   }
   if (allowed != all_permissions) {
     disk_.restrict(file, allowed);
@@ -50,12 +49,9 @@ std::vector<PermissionSetter::Twin> PermissionSetter::twins_of(const Digest& has
   auto keys = work_.records.with_content(hash);
   std::ranges::move(work_.records.dormant_with_content(hash), std::back_inserter(keys));
   std::vector<Twin> twins;
+  twins.reserve(keys.size());
   for (const std::string& key : keys) {
-    const auto stat = try_look(disk_, key);
-    const bool is_unchanged = stat == work_.records.of(key).stat;
-    twins.push_back({key, is_unchanged ? Twin::State::unchanged
-                          : stat       ? Twin::State::changed
-                                       : Twin::State::deleted});
+    twins.push_back({key, try_look(disk_, key) == work_.records.of(key).stat});
   }
   return twins;
 }
@@ -71,8 +67,7 @@ const PermissionSetter::Twin* PermissionSetter::renamed_from(const std::vector<T
     if (heads.empty() || heads.front().hash) {
       continue;
     }
-    const std::pair fit(twin.state == Twin::State::unchanged,
-                        base_name(twin.key) == base_name(key));
+    const std::pair fit(twin.is_unchanged, base_name(twin.key) == base_name(key));
     if (found == nullptr || fit > best) {
       found = &twin;
       best = fit;
@@ -81,19 +76,23 @@ const PermissionSetter::Twin* PermissionSetter::renamed_from(const std::vector<T
   return found;
 }
 
-/// A copy may be as open as the most open file that has its content, or else that had it.
-FileMode PermissionSetter::allowed_by_twins(const std::vector<Twin>& twins,
+/// A copy may be as open as the most open file that has its content. If none has it any more, it is
+/// as private as every file that had it.
+FileMode PermissionSetter::allowed_by_twins(const std::vector<Twin>& twins, const Digest& hash,
                                             const std::string& key) {
-  const Twin::State strongest = std::ranges::max(twins, {}, &Twin::state).state;
-  FileMode allowed = 0;
-  for (auto twin = twins.begin(); twin != twins.end() && allowed != all_permissions; ++twin) {
-    if (twin->state == strongest) {
-      const FileMode as_twin = as_private_as(private_mode(twin->key, false)) &
-                               allowed_by_directories(twin->key, key, false);
-      allowed |= as_twin;
+  FileMode by_unchanged = 0;
+  FileMode by_changed = all_permissions;
+  for (auto twin = twins.begin(); twin != twins.end() && by_unchanged != all_permissions; ++twin) {
+    const FileMode as_twin = as_private_as(private_mode(twin->key, false)) &
+                             allowed_by_directories(twin->key, key, false);
+    if (twin->is_unchanged) {
+      by_unchanged |= as_twin;
+    } else {
+      by_changed &= as_twin;
+      by_changed &= as_private_as(work_.records.of(twin->key).stat.mode);
     }
   }
-  return allowed;
+  return by_unchanged != 0 ? by_unchanged : by_changed & allowed_by_past_files(hash, key);
 }
 
 /// Content that comes back is as private as it was, even if its directory has been opened since.

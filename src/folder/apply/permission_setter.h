@@ -21,17 +21,15 @@ class PermissionSetter {
  private:
   /// A key whose file had the arriving content when it was last in step.
   struct Twin {
-    /// From the weakest sign of who may read that content now, to the strongest.
-    enum class State : std::uint8_t { deleted, changed, unchanged };
-
     std::string key;
-    State state = State::deleted;
+    bool is_unchanged = false;
   };
 
   [[nodiscard]] std::vector<Twin> twins_of(const Digest& hash) const;
   [[nodiscard]] const Twin* renamed_from(const std::vector<Twin>& twins,
                                          const std::string& key) const;
-  FileMode allowed_by_twins(const std::vector<Twin>& twins, const std::string& key);
+  FileMode allowed_by_twins(const std::vector<Twin>& twins, const Digest& hash,
+                            const std::string& key);
   FileMode allowed_by_past_files(const Digest& hash, const std::string& key);
   FileMode allowed_by_directories(const std::string& source, const std::string& key, bool renamed);
   FileMode private_mode(const std::string& key, bool is_directory);
