@@ -52,6 +52,8 @@ def test_a_released_store_syncs_and_its_ticket_and_bundle_work(cluster, old):
     old.start()
     new = cluster.daemon("new")
     new.join(ticket, "--peer", old.address)
+    # The writes replace only entries that have arrived, and no node here holds "missing".
+    eventually(lambda: new.status("s")["fingerprint"] == old.status("s")["fingerprint"])
     new.put("s", "conflict", "settled")
     new.put("s", "missing", "found")
     old.run("policy", "s", "all")
