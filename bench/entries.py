@@ -190,7 +190,7 @@ def scale(work: Path, _runs: int) -> Iterator[Row]:
     a = Node(work / "a")
     ticket = a.create()
     filled = 0
-    copies = []
+    copies, floors = [], []
     for size in (10**power for power in range(3, 8)):
         with a.serving():
             a.fill(filled, size)
@@ -208,10 +208,13 @@ def scale(work: Path, _runs: int) -> Iterator[Row]:
         if size >= MILLION:
             with a.serving():
                 copies.append(copy_once(a, Node(work / "b"), ticket))
+            clear(work / "floor")
+            floors.append(probe("floor", work / "floor", size)["seconds"])
     (one, little), (ten, much) = copies
     yield Row(
         "First sync, ten times 1M small entries",
-        f"{ten / one:.1f}× the time; {little:.0f} MB resident, then {much:.0f} MB",
+        f"{ten / one:.1f}× the time (RocksDB alone: {floors[1] / floors[0]:.1f}×); "
+        f"{little:.0f} MB resident, then {much:.0f} MB",
         "≤ 10× the time",
         ten <= 10 * one,
     )
