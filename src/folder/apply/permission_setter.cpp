@@ -19,10 +19,9 @@ void PermissionSetter::apply(const std::string& file, const std::string& key,
   if (content.kind != Kind::file || !work_.traits.has_modes) {
     return;
   }
-  const Twin moved{.key = file, .is_unchanged = true};
-  const auto twins = is_reserved(file) ? twins_of(content.hash) : std::vector<Twin>();
-  const Twin* renamed = is_reserved(file) ? renamed_from(twins, key) : &moved;
-  const auto old_name = renamed != nullptr ? std::optional(renamed->key) : std::nullopt;
+  auto twins = work_.records.with_content(content.hash);
+  std::ranges::move(work_.records.dormant_with_content(content.hash), std::back_inserter(twins));
+  const auto old_name = is_reserved(file) ? renamed_from(twins, key) : file;
   const auto origin = origin_of_copy(work_, key);
   const auto model = replaces ? key : old_name ? old_name : origin;
   if (model && model != file && try_look(disk_, *model).value_or(FileStat{}).is_file()) {
@@ -37,7 +36,7 @@ void PermissionSetter::apply(const std::string& file, const std::string& key,
     }
   }
   // If the renamed file has changed here, its permissions may be those of other content.
-  if (content.size > 0 && (renamed == nullptr || !renamed->is_unchanged)) {
+  if (content.size > 0 && old_name != file && !(old_name && is_unchanged(*old_name))) {
     allowed &= allowed_by_twins(twins, content.hash, key);
   }
   if (allowed != all_permissions) {
@@ -45,31 +44,24 @@ void PermissionSetter::apply(const std::string& file, const std::string& key,
   }
 }
 
-std::vector<PermissionSetter::Twin> PermissionSetter::twins_of(const Digest& hash) const {
-  auto keys = work_.records.with_content(hash);
-  std::ranges::move(work_.records.dormant_with_content(hash), std::back_inserter(keys));
-  std::vector<Twin> twins;
-  twins.reserve(keys.size());
-  for (const std::string& key : keys) {
-    twins.push_back({key, try_look(disk_, key) == work_.records.of(key).stat});
-  }
-  return twins;
+bool PermissionSetter::is_unchanged(const std::string& key) const {
+  return try_look(disk_, key) == work_.records.of(key).stat;
 }
 
-/// The twin whose key a peer has deleted, if any. It prefers one that is unchanged, and then one of
-/// the same name.
-const PermissionSetter::Twin* PermissionSetter::renamed_from(const std::vector<Twin>& twins,
-                                                             const std::string& key) const {
-  const Twin* found = nullptr;
+/// A file with the same content whose key a peer has deleted. It prefers one that is unchanged,
+/// and then one of the same name.
+std::optional<std::string> PermissionSetter::renamed_from(const std::vector<std::string>& twins,
+                                                          const std::string& key) const {
+  std::optional<std::string> found;
   std::pair<bool, bool> best;
-  for (const Twin& twin : twins) {
-    const auto heads = work_.local.heads(twin.key).entries;
+  for (const std::string& twin : twins) {
+    const auto heads = work_.local.heads(twin).entries;
     if (heads.empty() || heads.front().hash) {
       continue;
     }
-    const std::pair fit(twin.is_unchanged, base_name(twin.key) == base_name(key));
-    if (found == nullptr || fit > best) {
-      found = &twin;
+    const std::pair fit(is_unchanged(twin), base_name(twin) == base_name(key));
+    if (!found || fit > best) {
+      found = twin;
       best = fit;
     }
   }
@@ -78,18 +70,18 @@ const PermissionSetter::Twin* PermissionSetter::renamed_from(const std::vector<T
 
 /// A copy may be as open as the most open file that has its content. If none has it any more, it is
 /// as private as every file that had it.
-FileMode PermissionSetter::allowed_by_twins(const std::vector<Twin>& twins, const Digest& hash,
-                                            const std::string& key) {
+FileMode PermissionSetter::allowed_by_twins(const std::vector<std::string>& twins,
+                                            const Digest& hash, const std::string& key) {
   FileMode by_unchanged = 0;
   FileMode by_changed = all_permissions;
   for (auto twin = twins.begin(); twin != twins.end() && by_unchanged != all_permissions; ++twin) {
-    const FileMode as_twin = as_private_as(private_mode(twin->key, false)) &
-                             allowed_by_directories(twin->key, key, false);
-    if (twin->is_unchanged) {
+    const FileMode as_twin =
+        as_private_as(private_mode(*twin, false)) & allowed_by_directories(*twin, key, false);
+    if (is_unchanged(*twin)) {
       by_unchanged |= as_twin;
     } else {
       by_changed &= as_twin;
-      by_changed &= as_private_as(work_.records.of(twin->key).stat.mode);
+      by_changed &= as_private_as(work_.records.of(*twin).stat.mode);
     }
   }
   return by_unchanged != 0 ? by_unchanged : by_changed & allowed_by_past_files(hash, key);

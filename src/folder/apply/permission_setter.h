@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,16 +20,10 @@ class PermissionSetter {
              bool replaces);
 
  private:
-  /// A key whose file had the arriving content when it was last in step.
-  struct Twin {
-    std::string key;
-    bool is_unchanged = false;
-  };
-
-  [[nodiscard]] std::vector<Twin> twins_of(const Digest& hash) const;
-  [[nodiscard]] const Twin* renamed_from(const std::vector<Twin>& twins,
-                                         const std::string& key) const;
-  FileMode allowed_by_twins(const std::vector<Twin>& twins, const Digest& hash,
+  [[nodiscard]] bool is_unchanged(const std::string& key) const;
+  [[nodiscard]] std::optional<std::string> renamed_from(const std::vector<std::string>& twins,
+                                                        const std::string& key) const;
+  FileMode allowed_by_twins(const std::vector<std::string>& twins, const Digest& hash,
                             const std::string& key);
   FileMode allowed_by_past_files(const Digest& hash, const std::string& key);
   FileMode allowed_by_directories(const std::string& source, const std::string& key, bool renamed);
